@@ -1,0 +1,127 @@
+//! A parsed I-JSON value: the one thing that is both hashed and read.
+//!
+//! Because digests and typed values come from the same tree, a signature can
+//! never cover one reading of a text while the program acts on another.
+
+mod canonical;
+mod parse;
+mod read;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+/// The deepest nesting of arrays and objects that parses.
+pub const MAX_DEPTH: usize = 128;
+
+/// The largest integer that every JSON implementation holds exactly: 2^53 - 1.
+pub const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
+
+/// A JSON value that borrows from the text it was parsed from.
+///
+/// Numbers are doubles, and an object's members are unique and in RFC 8785 order.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Json<'a>(Node<'a>);
+
+#[derive(Debug, Clone, PartialEq)]
+enum Node<'a> {
+    Null,
+    Bool(bool),
+    Number(f64),
+    String(Text<'a>),
+    Array(Vec<Json<'a>>),
+    Object(Vec<Member<'a>>),
+}
+
+/// Borrowed only if the source held no escape, so borrowed text needs none when written.
+type Text<'a> = Cow<'a, str>;
+type Member<'a> = (Text<'a>, Json<'a>);
+
+/// Parses `bytes` strictly and reads a `T` from them. See [`Json::parse`] and [`Json::read`].
+pub fn from_slice<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, JsonError> {
+    Json::parse(bytes)?.read()
+}
+
+impl<'a> Json<'a> {
+    /// Parses one JSON value.
+    ///
+    /// Refuses invalid UTF-8, a byte-order mark, duplicate members, lone surrogates,
+    /// numbers beyond a double, and nesting past [`MAX_DEPTH`].
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, JsonError> {
+        parse::parse(bytes)
+    }
+
+    /// Reads this value as a `T`.
+    ///
+    /// Stricter than serde_json: a struct comes only from an object, an enum only from
+    /// a string, and an integer must be within [`MAX_SAFE_INTEGER`]. An error names its place.
+    pub fn read<'de, T: Deserialize<'de>>(&'de self) -> Result<T, JsonError> {
+        T::deserialize(read::Reader(self))
+    }
+
+    /// Reads the member `name` as a `T`, or `None` if it is absent or null.
+    pub fn read_member<'de, T: Deserialize<'de>>(
+        &'de self,
+        name: &str,
+    ) -> Result<Option<T>, JsonError> {
+        let value = self.get(name).map(Json::read).transpose();
+        value.map_err(|error| error.inside(name))
+    }
+
+    /// The member `name`, unless it is absent or null, or this is not an object.
+    pub fn get(&self, name: &str) -> Option<&Json<'a>> {
+        let Node::Object(members) = &self.0 else {
+            return None;
+        };
+        let (_, value) = members.iter().find(|(found, _)| found == name)?;
+        (!matches!(value.0, Node::Null)).then_some(value)
+    }
+
+    /// The text, if this is a string.
+    pub fn as_str(&self) -> Option<&str> {
+        match &self.0 {
+            Node::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// The items, if this is an array.
+    pub fn as_array(&self) -> Option<&[Json<'a>]> {
+        match &self.0 {
+            Node::Array(items) => Some(items),
+            _ => None,
+        }
+    }
+
+    /// The number of members, if this is an object.
+    pub fn member_count(&self) -> Option<usize> {
+        match &self.0 {
+            Node::Object(members) => Some(members.len()),
+            _ => None,
+        }
+    }
+}
+
+/// Why a text is not I-JSON, or a value is not of the type asked for.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{path}{}{cause}", if path.is_empty() { "" } else { ": " })]
+pub struct JsonError {
+    path: String,
+    cause: String,
+}
+
+impl JsonError {
+    fn inside(mut self, step: impl fmt::Display) -> Self {
+        let dot = if self.path.is_empty() { "" } else { "." };
+        self.path = format!("{step}{dot}{}", self.path);
+        self
+    }
+}
+
+impl serde::de::Error for JsonError {
+    fn custom<T: fmt::Display>(cause: T) -> Self {
+        Self { path: String::new(), cause: cause.to_string() }
+    }
+}

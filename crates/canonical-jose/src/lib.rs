@@ -1,0 +1,17 @@
+#![doc = include_str!("../README.md")]
+
+mod base64url;
+mod digest;
+mod json;
+mod jwk;
+mod jws;
+mod key;
+mod thumbprint;
+
+pub use base64url::EncodingError;
+pub use digest::Sha256Digest;
+pub use json::{Json, JsonError, MAX_DEPTH, MAX_SAFE_INTEGER, from_slice};
+pub use jwk::{Jwk, PrivateJwk};
+pub use jws::{JwsError, JwsHeader, UnverifiedJws, VerifiedJws};
+pub use key::{KeyError, PrivateKey, PublicKey, Signature};
+pub use thumbprint::{Thumbprint, ThumbprintError};

@@ -1,0 +1,173 @@
+//! The real transport: reqwest, with the address rule inside its resolver.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::{Arc, LazyLock};
+
+use futures_util::stream;
+use http::HeaderValue;
+use http::header::HOST;
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use rustls_platform_verifier::BuilderVerifierExt;
+use url::{Origin, Position, Url};
+
+use crate::{Body, Client, Error, Request, Response, Route, Sending, Transport, address};
+
+/// Builds a [`Client`] that uses the network.
+#[derive(Debug, Clone, Default)]
+pub struct ClientBuilder {
+    routes: HashMap<String, Url>,
+    trusted: Vec<Origin>,
+    proxy: Option<Url>,
+    user_agent: Option<HeaderValue>,
+}
+
+impl ClientBuilder {
+    /// Sends one domain's requests elsewhere. The destination may be private.
+    pub fn route(mut self, route: Route) -> Self {
+        self.routes.insert(route.domain, route.origin);
+        self
+    }
+
+    /// Lets the origin of `url`, and no other, be at a private address.
+    pub fn trust(mut self, url: &Url) -> Self {
+        self.trusted.push(url.origin());
+        self
+    }
+
+    /// Sends requests through an HTTP proxy, except routed ones and trusted ones on loopback.
+    ///
+    /// The proxy resolves names, so keeping them off private addresses becomes its job.
+    pub fn proxy(mut self, proxy: Url) -> Self {
+        self.proxy = Some(proxy);
+        self
+    }
+
+    /// The `User-Agent` for requests that set none.
+    pub fn user_agent(mut self, user_agent: HeaderValue) -> Self {
+        self.user_agent = Some(user_agent);
+        self
+    }
+
+    /// Builds the client. Fails if the proxy's URL or the system's certificates are unusable.
+    pub fn build(self) -> Result<Client, Error> {
+        let checked = match &self.proxy {
+            Some(proxy) => {
+                self.reqwest()?.proxy(reqwest::Proxy::all(proxy.clone()).map_err(network_error)?)
+            }
+            None => self.reqwest()?.dns_resolver(PublicResolver),
+        };
+        Ok(Client::with_transport(Network {
+            checked: checked.build().map_err(network_error)?,
+            exempt: self.reqwest()?.build().map_err(network_error)?,
+            settings: self,
+        }))
+    }
+
+    fn reqwest(&self) -> Result<reqwest::ClientBuilder, Error> {
+        // Each is stated because another crate in the build may turn reqwest's features on.
+        let builder = reqwest::Client::builder()
+            .tls_backend_preconfigured(TLS.clone().map_err(Error::from_causes)?)
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .no_proxy()
+            .no_gzip()
+            .no_brotli()
+            .no_zstd()
+            .no_deflate();
+        Ok(match &self.user_agent {
+            Some(user_agent) => builder.user_agent(user_agent),
+            None => builder,
+        })
+    }
+}
+
+/// Made once, because reading the system's certificates takes milliseconds.
+static TLS: LazyLock<Result<rustls::ClientConfig, rustls::Error>> = LazyLock::new(|| {
+    let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
+    let mut config = rustls::ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()?
+        .with_platform_verifier()?
+        .with_no_client_auth();
+    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
+    Ok(config)
+});
+
+/// Two pools, so that a connection made under an exemption never serves a checked request.
+struct Network {
+    checked: reqwest::Client,
+    exempt: reqwest::Client,
+    settings: ClientBuilder,
+}
+
+impl Network {
+    /// Chooses the pool, and turns a routed request towards its destination.
+    fn pool_for(&self, request: &mut Request) -> Result<&reqwest::Client, Error> {
+        let ClientBuilder { routes, trusted, proxy, .. } = &self.settings;
+        let url = &request.url;
+        if let Some(origin) = url.domain().and_then(|domain| routes.get(domain)) {
+            let host = HeaderValue::from_str(&url[Position::BeforeHost..Position::AfterPort]);
+            request.headers.insert(HOST, host.map_err(|_| Error::UnsupportedUrl)?);
+            let mut destination = origin.clone();
+            destination.set_path(url.path());
+            destination.set_query(url.query());
+            request.url = destination;
+            return Ok(&self.exempt);
+        }
+        if trusted.contains(&url.origin()) {
+            let direct = proxy.is_none() || address::is_loopback(url);
+            return Ok(if direct { &self.exempt } else { &self.checked });
+        }
+        match address::literal(url) {
+            Some(address) if !address::is_public(address) => {
+                Err(Error::NotPublic { host: address.to_string(), address })
+            }
+            _ => Ok(&self.checked),
+        }
+    }
+}
+
+impl Transport for Network {
+    fn send(&self, mut request: Request) -> Sending<'_> {
+        Box::pin(async move {
+            let pool = self.pool_for(&mut request)?;
+            let mut outgoing = reqwest::Request::new(request.method, request.url);
+            *outgoing.headers_mut() = request.headers;
+            *outgoing.body_mut() = Some(request.body.into());
+
+            let mut incoming = pool.execute(outgoing).await.map_err(network_error)?;
+            let (status, length) = (incoming.status(), incoming.content_length());
+            let headers = std::mem::take(incoming.headers_mut());
+            let chunks = stream::try_unfold(incoming, |mut incoming| async {
+                let chunk = incoming.chunk().await.map_err(network_error)?;
+                Ok(chunk.map(|chunk| (chunk, incoming)))
+            });
+            Ok(Response { status, headers, body: Body::from_stream(chunks, length) })
+        })
+    }
+}
+
+fn network_error(error: reqwest::Error) -> Error {
+    Error::from_causes(error.without_url())
+}
+
+/// Hands the connector public addresses only.
+struct PublicResolver;
+
+impl Resolve for PublicResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let (public, private): (Vec<SocketAddr>, Vec<_>) =
+                tokio::net::lookup_host((name.as_str(), 0))
+                    .await?
+                    .partition(|socket| address::is_public(socket.ip()));
+            match private.first() {
+                Some(socket) if public.is_empty() => {
+                    Err(Error::NotPublic { host: name.as_str().into(), address: socket.ip() }
+                        .into())
+                }
+                _ => Ok(Box::new(public.into_iter()) as Addrs),
+            }
+        })
+    }
+}
