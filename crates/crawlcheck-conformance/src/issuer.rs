@@ -1,0 +1,111 @@
+//! Signs documents as CrawlCheck does, with test keys that anyone can derive.
+
+use canonical_jose::{Json, Jwk, PrivateKey, Sha256Digest, Signature, Thumbprint};
+use chrono::{SecondsFormat, TimeDelta};
+use crawlcheck_guard::{Action, Decision, Domain, Nonce, Operation, Timestamp, signing_message};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+/// The test key with this name. Its seed is the SHA-256 of `crawlcheck test key: NAME`.
+pub fn test_key(name: &str) -> PrivateKey {
+    PrivateKey::from_seed(Sha256Digest::of(format!("crawlcheck test key: {name}")).as_bytes())
+}
+
+/// Signs `body`.
+///
+/// # Panics
+///
+/// If `body` does not serialise as I-JSON.
+pub fn sign<T: Serialize>(key: &PrivateKey, body: T) -> Signed<T> {
+    let text = serde_json::to_vec(&body).expect("the body serialises");
+    let sha256 = Json::parse(&text).expect("the body is I-JSON").sha256();
+    let (kid, message) = (key.public_key().thumbprint(), signing_message(&sha256));
+    let sig = key.sign(message.as_bytes());
+    let key = EnvelopeKey { kid, jwk: key.public_key().to_jwk() };
+    Signed {
+        body,
+        sha256,
+        signature: Envelope { v: 1, alg: "Ed25519", kid, over: "sha256", message, sig, key },
+    }
+}
+
+/// A document with its `sha256` and `signature`, ready to serialise.
+#[derive(Debug, Serialize)]
+pub struct Signed<T> {
+    #[serde(flatten)]
+    body: T,
+    sha256: Sha256Digest,
+    signature: Envelope,
+}
+
+#[derive(Debug, Serialize)]
+struct Envelope {
+    v: u8,
+    alg: &'static str,
+    kid: Thumbprint,
+    over: &'static str,
+    message: String,
+    sig: Signature,
+    key: EnvelopeKey,
+}
+
+#[derive(Debug, Serialize)]
+struct EnvelopeKey {
+    kid: Thumbprint,
+    jwk: Jwk,
+}
+
+/// A directory entry for `key`, which signs for `purpose` from the start of 2026.
+pub fn published(key: &PrivateKey, purpose: &str) -> impl Serialize + use<> {
+    let mut entry = json!(key.public_key().to_jwk().with_thumbprint_kid());
+    entry["crawlcheck_purpose"] = purpose.into();
+    entry["crawlcheck_signs_from"] = "2026-01-01T00:00:00Z".into();
+    entry
+}
+
+/// A directory of the test keys `documents` and `decisions`.
+pub fn directory() -> impl Serialize {
+    json!({ "keys": (["documents", "decisions"].map(|name| published(&test_key(name), name))) })
+}
+
+/// The members of a preflight that scope its receipt.
+#[derive(Debug, Clone, Deserialize)]
+pub struct Question {
+    /// The site.
+    pub domain: Domain,
+    /// The action.
+    pub action: Action,
+    /// The nonce to echo.
+    pub nonce: Option<Nonce>,
+    /// The operation to echo.
+    pub operation: Option<Operation>,
+}
+
+impl Question {
+    /// The body of a receipt, as large as a real one, for the `decisions` test key to sign.
+    pub fn answer(&self, decision: Decision, decided_at: Timestamp) -> impl Serialize + use<> {
+        static EVIDENCE_KEY: std::sync::LazyLock<Thumbprint> =
+            std::sync::LazyLock::new(|| test_key("documents").public_key().thumbprint());
+        let time =
+            |after: TimeDelta| (decided_at + after).to_rfc3339_opts(SecondsFormat::Millis, true);
+        let made_up = |what: &str| Sha256Digest::of(format!("{what} of {}", self.domain));
+        let rule = format!("resolve.actions.{}", self.action);
+        json!({
+            "kind": "crawlcheck-decision",
+            "v": 1,
+            "decided_at": time(TimeDelta::zero()),
+            "expires_at": time(self.action.max_lifetime()),
+            "clock_skew_s": 300,
+            "nonce": self.nonce,
+            "domain": self.domain,
+            "action": self.action,
+            "operation": self.operation,
+            "decision": decision,
+            "human_confirmation_required": decision == Decision::RequireConfirmation,
+            "reason_codes": [rule],
+            "steps": [{ "rule": rule, "effect": decision, "why": "a test issuer decided so" }],
+            "evidence": { "report": "https://issuer.example/report", "manifest_sha256": made_up("manifest") },
+            "resolve": { "sha256": made_up("answer"), "kid": *EVIDENCE_KEY, "leaf_hash": made_up("leaf") },
+        })
+    }
+}

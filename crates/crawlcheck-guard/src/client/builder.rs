@@ -1,0 +1,185 @@
+//! A guard's settings.
+
+use std::str::FromStr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use chrono::Utc;
+use http::HeaderValue;
+use public_http::{Client, ClientBuilder, Route};
+use url::Url;
+
+use super::guard::{Clock, Guard, Shared};
+use super::key_cache::KeyCache;
+use super::service::Service;
+use crate::preflight::Context;
+use crate::{Nonce, Policy, Template, Timestamp};
+
+/// CrawlCheck's production origin.
+pub const DEFAULT_BASE: &str = "https://crawlcheck.io";
+
+const USER_AGENT: &str = concat!("crawlcheck-guard/", env!("CARGO_PKG_VERSION"));
+
+/// Builds a [`Guard`].
+#[must_use]
+pub struct GuardBuilder {
+    base: Option<Url>,
+    api_key: Option<ApiKey>,
+    timeout: Duration,
+    context: Context,
+    network: ClientBuilder,
+    service_client: Option<Client>,
+    site_client: Option<Client>,
+    clock: Clock,
+    nonce: Option<Nonce>,
+}
+
+impl GuardBuilder {
+    pub(super) fn new() -> Self {
+        Self {
+            base: None,
+            api_key: None,
+            timeout: Duration::from_secs(30),
+            context: Context::default(),
+            network: Client::builder().user_agent(HeaderValue::from_static(USER_AGENT)),
+            service_client: None,
+            site_client: None,
+            clock: Box::new(Utc::now),
+            nonce: None,
+        }
+    }
+
+    /// Asks this service in place of [`DEFAULT_BASE`], and trusts the keys that it publishes.
+    ///
+    /// It must be https, or http on loopback. It may be at a private address.
+    pub fn base(mut self, base: Url) -> Self {
+        self.base = Some(base);
+        self
+    }
+
+    /// The API key, which is sent with preflights and nowhere else.
+    pub fn api_key(mut self, api_key: ApiKey) -> Self {
+        self.api_key = Some(api_key);
+        self
+    }
+
+    /// The total time for a check, or for a fetch up to its last response's head.
+    ///
+    /// The default is 30 s. Time that a person takes to confirm does not count.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// The crawler token for requests that name none.
+    pub fn agent(mut self, agent: impl Into<String>) -> Self {
+        self.context.agent = Some(agent.into());
+        self
+    }
+
+    /// The template for requests that name none.
+    pub fn template(mut self, template: Template) -> Self {
+        self.context.template = Some(template);
+        self
+    }
+
+    /// The policy for requests that name none.
+    pub fn policy(mut self, policy: Policy) -> Self {
+        self.context.policy = Some(policy);
+        self
+    }
+
+    /// Dials another origin for one domain. CrawlCheck is still asked about the public URL.
+    pub fn route(mut self, route: Route) -> Self {
+        self.network = self.network.route(route);
+        self
+    }
+
+    /// Uses an HTTP proxy, which then answers for the addresses that names resolve to.
+    pub fn proxy(mut self, proxy: Url) -> Self {
+        self.network = self.network.proxy(proxy);
+        self
+    }
+
+    /// Reaches CrawlCheck through this client, whatever `route` and `proxy` say.
+    pub fn service_client(mut self, client: Client) -> Self {
+        self.service_client = Some(client);
+        self
+    }
+
+    /// Reaches sites through this client, whatever `route` and `proxy` say.
+    pub fn site_client(mut self, client: Client) -> Self {
+        self.site_client = Some(client);
+        self
+    }
+
+    /// Judges receipts by this clock in place of the system's.
+    pub fn clock(mut self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        self.clock = Box::new(clock);
+        self
+    }
+
+    /// Sends the same nonce every time, as a test suite needs. Replayed receipts then pass.
+    pub fn insecure_fixed_nonce(mut self, nonce: Nonce) -> Self {
+        self.nonce = Some(nonce);
+        self
+    }
+
+    /// Builds the guard. Nothing is requested until it is first used.
+    pub fn build(self) -> Result<Guard, BuildError> {
+        // The base's exemption is for the service alone: no redirect may borrow it.
+        let (base, service_network) = match self.base {
+            Some(base) if !is_safe_base(&base) => return Err(BuildError::Base),
+            Some(base) => (base.clone(), self.network.clone().trust(&base)),
+            None => (DEFAULT_BASE.parse().map_err(|_| BuildError::Base)?, self.network.clone()),
+        };
+        let service_client = self.service_client.map_or_else(|| service_network.build(), Ok)?;
+        let shared = Shared {
+            service: Service::new(service_client, &base, self.api_key.map(|key| key.0)),
+            sites: self.site_client.map_or_else(|| self.network.build(), Ok)?,
+            keys: KeyCache::default(),
+            timeout: self.timeout,
+            context: self.context,
+            clock: self.clock,
+            nonce: self.nonce,
+        };
+        Ok(Guard { shared: Arc::new(shared), confirm: None })
+    }
+}
+
+/// The keys come from the base too, so whoever can alter its traffic can permit anything.
+fn is_safe_base(base: &Url) -> bool {
+    (base.scheme() == "https" || (base.scheme() == "http" && public_http::is_loopback(base)))
+        && base.username().is_empty()
+        && base.password().is_none()
+        && base.query().is_none()
+}
+
+/// A CrawlCheck API key. `Debug` does not show it.
+#[derive(Debug, Clone)]
+pub struct ApiKey(HeaderValue);
+
+impl FromStr for ApiKey {
+    type Err = BuildError;
+
+    fn from_str(text: &str) -> Result<Self, BuildError> {
+        let mut value = HeaderValue::from_str(text.trim()).map_err(|_| BuildError::ApiKey)?;
+        value.set_sensitive(true);
+        Ok(Self(value))
+    }
+}
+
+/// Why a guard cannot be built.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// The base URL is not one whose answers can be trusted.
+    #[error("the base URL must be https, or http on loopback, with no credentials or query")]
+    Base,
+    /// The API key cannot go in a header.
+    #[error("the API key holds a line break or another control character")]
+    ApiKey,
+    /// The HTTP client could not be set up.
+    #[error("cannot set up HTTP: {0}")]
+    Http(#[from] public_http::Error),
+}

@@ -1,0 +1,133 @@
+//! One copy of CrawlCheck's keys for all tasks (spec §7).
+
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use public_http::Deadline;
+use tokio::time::Instant;
+
+use super::service::Service;
+use crate::{Code, Directory, Keys, Refusal, Rotation};
+
+const FRESH_FOR: Duration = Duration::from_secs(600);
+
+/// A stream of receipts under unknown keys must not become a stream of directory requests.
+const EARLY_READ_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub(super) struct KeyCache {
+    /// Apart from `reader`, so that a slow read holds up only the tasks that need it.
+    fresh: std::sync::Mutex<Option<Fresh>>,
+    reader: tokio::sync::Mutex<Reader>,
+}
+
+struct Fresh {
+    keys: Arc<Keys>,
+    until: Instant,
+}
+
+impl KeyCache {
+    /// Fresh keys, reading them if need be. Tasks that arrive together share one read.
+    pub(super) async fn current(
+        &self,
+        service: &Service,
+        deadline: Deadline,
+    ) -> Result<Arc<Keys>, Refusal> {
+        if let Some(keys) = self.fresh_keys() {
+            return Ok(keys);
+        }
+        let arrived = Instant::now();
+        let mut reader = self.reader.lock().await;
+        match (self.fresh_keys(), &reader.last_failure) {
+            (Some(keys), _) => Ok(keys),
+            (None, Some((failed, refusal))) if *failed > arrived => Err(refusal.clone()),
+            (None, _) => self.read(&mut reader, service, deadline).await,
+        }
+    }
+
+    /// Keys read after `since` if the rate limit allows, for a receipt under an unknown key.
+    pub(super) async fn read_since(
+        &self,
+        since: Instant,
+        service: &Service,
+        deadline: Deadline,
+    ) -> Result<Arc<Keys>, Refusal> {
+        let mut reader = self.reader.lock().await;
+        let already_read = reader.directory.as_ref().is_some_and(|held| held.read_at >= since);
+        let too_soon = reader.last_early_read.is_some_and(|at| at.elapsed() < EARLY_READ_INTERVAL);
+        match self.fresh_keys() {
+            Some(keys) if already_read || too_soon => Ok(keys),
+            _ => {
+                reader.last_early_read = Some(Instant::now());
+                self.read(&mut reader, service, deadline).await
+            }
+        }
+    }
+
+    async fn read(
+        &self,
+        reader: &mut Reader,
+        service: &Service,
+        deadline: Deadline,
+    ) -> Result<Arc<Keys>, Refusal> {
+        match reader.read(service, deadline).await {
+            Ok(fresh) => Ok(self.fresh().insert(fresh).keys.clone()),
+            Err(refusal) => {
+                // A timeout is this task's own: the next may have longer.
+                if refusal.code() != Code::Timeout {
+                    reader.last_failure = Some((Instant::now(), refusal.clone()));
+                }
+                Err(refusal)
+            }
+        }
+    }
+
+    fn fresh_keys(&self) -> Option<Arc<Keys>> {
+        let fresh = self.fresh();
+        fresh.as_ref().filter(|fresh| Instant::now() < fresh.until).map(|fresh| fresh.keys.clone())
+    }
+
+    fn fresh(&self) -> MutexGuard<'_, Option<Fresh>> {
+        self.fresh.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[derive(Default)]
+struct Reader {
+    directory: Option<Held<Directory>>,
+    rotation: Option<Held<Rotation>>,
+    last_early_read: Option<Instant>,
+    last_failure: Option<(Instant, Refusal)>,
+}
+
+struct Held<T> {
+    value: T,
+    read_at: Instant,
+}
+
+impl Reader {
+    async fn read(&mut self, service: &Service, deadline: Deadline) -> Result<Fresh, Refusal> {
+        let (directory, mut rotation) =
+            tokio::join!(service.directory(deadline), service.rotation(deadline));
+        if let (Ok(rotation), Some(earlier)) = (&mut rotation, &self.rotation) {
+            rotation.remember_compromises(&earlier.value);
+        }
+        let directory = keep(&mut self.directory, directory);
+        let rotation = keep(&mut self.rotation, rotation);
+        let (directory, rotation) = (directory?, rotation?);
+        Ok(Fresh {
+            keys: Arc::new(Keys::new(directory.value.clone(), &rotation.value)),
+            until: directory.read_at.min(rotation.read_at) + FRESH_FOR,
+        })
+    }
+}
+
+/// Keeps what was read. After a failure, the held copy serves only while it is fresh.
+fn keep<T>(held: &mut Option<Held<T>>, read: Result<T, Refusal>) -> Result<&Held<T>, Refusal> {
+    match read {
+        Ok(value) => Ok(held.insert(Held { value, read_at: Instant::now() })),
+        Err(refusal) => {
+            held.as_ref().filter(|held| held.read_at.elapsed() < FRESH_FOR).ok_or(refusal)
+        }
+    }
+}

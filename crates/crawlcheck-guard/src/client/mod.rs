@@ -1,0 +1,12 @@
+//! The async guard: the layer that reads the clock, draws nonces and uses the network.
+
+mod builder;
+mod fetch;
+mod guard;
+mod key_cache;
+mod redirect;
+mod service;
+
+pub use builder::{ApiKey, BuildError, DEFAULT_BASE, GuardBuilder};
+pub use fetch::{Fetch, FetchRefusal, Fetched, MAX_REDIRECTS, RECEIPT_HEADER};
+pub use guard::Guard;

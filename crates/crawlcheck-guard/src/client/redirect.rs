@@ -1,0 +1,84 @@
+//! What the next hop is and what it may carry, as plain functions (spec §8).
+
+use bytes::Bytes;
+use http::StatusCode;
+use http::header::{self, HeaderMap, HeaderName};
+use url::Origin;
+
+use crate::refusal::require;
+use crate::{Code, Method, Refusal, SiteUrl};
+
+/// The caller's headers that any origin may see.
+const SAFE_HEADERS: [HeaderName; 6] = [
+    header::ACCEPT,
+    header::ACCEPT_ENCODING,
+    header::ACCEPT_LANGUAGE,
+    header::CACHE_CONTROL,
+    header::PRAGMA,
+    header::USER_AGENT,
+];
+
+/// Headers that describe a body, and go when it does.
+const BODY_HEADERS: [HeaderName; 5] = [
+    header::CONTENT_ENCODING,
+    header::CONTENT_LANGUAGE,
+    header::CONTENT_LENGTH,
+    header::CONTENT_LOCATION,
+    header::CONTENT_TYPE,
+];
+
+/// One request of a fetch.
+#[derive(Debug, Clone)]
+pub(super) struct Hop {
+    pub(super) method: Method,
+    pub(super) url: SiteUrl,
+    pub(super) headers: HeaderMap,
+    pub(super) body: Bytes,
+}
+
+impl Hop {
+    /// The hop that a response sends this one on to, if it is a redirect.
+    pub(super) fn redirected(
+        mut self,
+        status: StatusCode,
+        headers: &HeaderMap,
+    ) -> Result<Option<Self>, Refusal> {
+        let (301 | 302 | 303 | 307 | 308, Some(location)) =
+            (status.as_u16(), headers.get(header::LOCATION))
+        else {
+            return Ok(None);
+        };
+        let location = str::from_utf8(location.as_bytes())
+            .map_err(|_| Refusal::new(Code::UrlRefused, "the Location header is not UTF-8"))?;
+        let url = self.url.join(location).map_err(|refusal| refusal.related("the redirect"))?;
+
+        // As browsers do (the Fetch standard's HTTP-redirect fetch).
+        let becomes_get = match status.as_u16() {
+            301 | 302 => self.method == Method::Post,
+            303 => self.method != Method::Head,
+            _ => false,
+        };
+        if becomes_get {
+            self.method = Method::Get;
+            self.body = Bytes::new();
+            for name in BODY_HEADERS {
+                self.headers.remove(name);
+            }
+        }
+        let downgrade = self.url.as_url().scheme() == "https" && url.as_url().scheme() == "http";
+        require!(
+            !downgrade || self.body.is_empty(),
+            UrlRefused,
+            "the redirect would send the request's body without encryption"
+        );
+        Ok(Some(Self { url, ..self }))
+    }
+
+    /// The caller's headers that this hop may see, given where the fetch started.
+    pub(super) fn visible_headers(&self, start: &Origin) -> HeaderMap {
+        let at_start = self.url.as_url().origin() == *start;
+        let visible =
+            self.headers.iter().filter(|(name, _)| at_start || SAFE_HEADERS.contains(name));
+        visible.map(|(name, value)| (name.clone(), value.clone())).collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! The three requests that a guard makes of CrawlCheck (spec §2, §7).
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use canonical_jose::Json;
+use chrono::{DateTime, Utc};
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, Method, StatusCode};
+use public_http::{Client, Deadline, Error, Request, Response};
+use url::Url;
+
+use crate::{
+    Code, DIRECTORY_PATH, Directory, MAX_DOCUMENT_BYTES, MAX_RECEIPT_BYTES, PREFLIGHT_PATH,
+    ROTATION_PATH, Refusal, Rotation,
+};
+
+/// One mistaken header must not silence a long-running agent for good.
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(86_400);
+const MAX_ERROR_BYTES: usize = 16 << 10;
+
+#[derive(Debug)]
+pub(super) struct Service {
+    client: Client,
+    preflight: Url,
+    directory: Url,
+    rotation: Url,
+    api_key: Option<HeaderValue>,
+    quiet_until: Mutex<Option<Deadline>>,
+}
+
+impl Service {
+    pub(super) fn new(client: Client, base: &Url, api_key: Option<HeaderValue>) -> Self {
+        let under_base = |path| {
+            let mut url = base.clone();
+            url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
+            url
+        };
+        Self {
+            client,
+            preflight: under_base(PREFLIGHT_PATH),
+            directory: under_base(DIRECTORY_PATH),
+            rotation: under_base(ROTATION_PATH),
+            api_key,
+            quiet_until: Mutex::default(),
+        }
+    }
+
+    pub(super) async fn preflight(
+        &self,
+        body: Vec<u8>,
+        deadline: Deadline,
+    ) -> Result<Vec<u8>, Refusal> {
+        let mut request = Request::new(Method::POST, self.preflight.clone());
+        request.body = body.into();
+        request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if let Some(key) = &self.api_key {
+            request.headers.insert("x-crawlcheck-key", key.clone());
+        }
+        successful_body(self.send(request, deadline).await?, MAX_RECEIPT_BYTES).await
+    }
+
+    pub(super) async fn directory(&self, deadline: Deadline) -> Result<Directory, Refusal> {
+        let read = async {
+            let response = self.send(Request::get(self.directory.clone()), deadline).await?;
+            Directory::parse(&successful_body(response, MAX_DOCUMENT_BYTES).await?)
+        };
+        read.await.map_err(|cause| unavailable("the key directory", cause))
+    }
+
+    pub(super) async fn rotation(&self, deadline: Deadline) -> Result<Rotation, Refusal> {
+        let read = async {
+            let response = self.send(Request::get(self.rotation.clone()), deadline).await?;
+            if response.status == StatusCode::NOT_FOUND {
+                return Ok(Rotation::default());
+            }
+            Rotation::parse(&successful_body(response, MAX_DOCUMENT_BYTES).await?)
+        };
+        read.await.map_err(|cause| unavailable("the rotation record", cause))
+    }
+
+    /// Sends, unless CrawlCheck has asked for quiet, and notes it when it does.
+    async fn send(&self, request: Request, deadline: Deadline) -> Result<Response, Refusal> {
+        let wait = self.quiet_until().map(Deadline::remaining).filter(|wait| !wait.is_zero());
+        if wait.is_some() {
+            return Err(rate_limited(wait));
+        }
+        let response = self.client.send(request, deadline).await.map_err(no_answer)?;
+        if response.status == StatusCode::TOO_MANY_REQUESTS {
+            let wait = response.headers.get(RETRY_AFTER).and_then(retry_after);
+            let mut quiet_until = self.quiet_until();
+            *quiet_until = quiet_until.max(wait.map(Deadline::after));
+            return Err(rate_limited(wait));
+        }
+        Ok(response)
+    }
+
+    fn quiet_until(&self) -> MutexGuard<'_, Option<Deadline>> {
+        self.quiet_until.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn successful_body(response: Response, limit: usize) -> Result<Vec<u8>, Refusal> {
+    let Response { status, body, .. } = response;
+    if status.is_success() {
+        return body.bytes(limit).await.map_err(no_answer);
+    }
+    let reason = match error_message(&body.bytes(MAX_ERROR_BYTES).await.unwrap_or_default()) {
+        Some(message) => format!("CrawlCheck answered {status}: {message:?}"),
+        None => format!("CrawlCheck answered {status}"),
+    };
+    Err(Refusal::new(Code::ServiceError, reason))
+}
+
+fn error_message(body: &[u8]) -> Option<String> {
+    let json = Json::parse(body).ok()?;
+    let error = json.get("error").or_else(|| json.get("errors")?.as_array()?.first())?;
+    Some(error.get("message").unwrap_or(error).as_str()?.to_owned())
+}
+
+/// RFC 9110 §10.2.3: seconds or a date.
+fn retry_after(value: &HeaderValue) -> Option<Duration> {
+    let text = value.to_str().ok()?;
+    let wait = match text.parse() {
+        Ok(seconds) => Duration::from_secs(seconds),
+        Err(_) => (DateTime::parse_from_rfc2822(text).ok()?.to_utc() - Utc::now()).to_std().ok()?,
+    };
+    Some(wait.min(MAX_RETRY_AFTER))
+}
+
+fn rate_limited(wait: Option<Duration>) -> Refusal {
+    let advice = wait.map(|wait| format!("; ask again in {} s", wait.as_secs_f64().ceil()));
+    let reason = format!("CrawlCheck is limiting requests{}", advice.unwrap_or_default());
+    Refusal::new(Code::RateLimited, reason).with_retry_after(wait)
+}
+
+fn no_answer(error: Error) -> Refusal {
+    let code = match error {
+        Error::Timeout => Code::Timeout,
+        Error::TooLarge { .. } => Code::TooLarge,
+        _ => Code::ServiceUnreachable,
+    };
+    Refusal::new(code, format!("no answer from CrawlCheck: {error}"))
+}
+
+fn unavailable(what: &str, cause: Refusal) -> Refusal {
+    match cause.code() {
+        Code::Timeout | Code::RateLimited => cause,
+        _ => Refusal::new(Code::KeysUnavailable, format!("cannot read {what}: {}", cause.reason())),
+    }
+}

@@ -1,0 +1,132 @@
+//! The signing policy: which key may sign which document, and when.
+
+use canonical_jose::Thumbprint;
+use serde::Serialize;
+
+use super::{Key, Keys, PURPOSES_SEPARATED};
+use crate::refusal::require;
+use crate::{Code, Refusal, Timestamp};
+
+/// The rule under which a signing key was accepted. As text it is `ok` or `ok_bound`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub enum Acceptance {
+    /// The key has the purpose expected for this document.
+    #[serde(rename = "ok")]
+    ExpectedPurpose,
+    /// The key has an older purpose, and also signed what the document is bound to.
+    #[serde(rename = "ok_bound")]
+    Bound,
+}
+
+serde_plain::derive_display_from_serialize!(Acceptance);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    #[default]
+    Requests,
+    Documents,
+    Decisions,
+    LogHeads,
+    Unknown,
+}
+
+impl Purpose {
+    pub(super) fn named(name: Option<&str>) -> Self {
+        match name {
+            None | Some("requests" | "requests and documents") => Self::Requests,
+            Some("documents") => Self::Documents,
+            Some("decisions") => Self::Decisions,
+            Some("log heads") => Self::LogHeads,
+            Some(_) => Self::Unknown,
+        }
+    }
+
+    /// The purposes that may sign such a document, most specific first.
+    fn chain(self) -> &'static [Self] {
+        match self {
+            Self::Decisions => &[Self::Decisions, Self::Documents, Self::Requests],
+            Self::LogHeads => &[Self::LogHeads, Self::Documents, Self::Requests],
+            Self::Documents | Self::Requests | Self::Unknown => &[Self::Documents, Self::Requests],
+        }
+    }
+}
+
+/// Who signed a document of what purpose, when it says so, and when it is judged.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Signing {
+    pub(crate) signer: Thumbprint,
+    pub(crate) purpose: Purpose,
+    pub(crate) at: Timestamp,
+    pub(crate) now: Timestamp,
+}
+
+impl Keys {
+    /// Applies the policy. `bound_to` is the id of the key behind what the document leans on.
+    pub(crate) fn accept(
+        &self,
+        signing: Signing,
+        bound_to: Option<&str>,
+    ) -> Result<Acceptance, Refusal> {
+        let Signing { signer, purpose, at, now } = signing;
+        let actual = self.usable(signer, at, now)?.purpose;
+        let chain = purpose.chain();
+
+        let expected = chain.iter().copied().find(|&purpose| self.has_live_key(purpose, at));
+        let expected = expected.unwrap_or(Purpose::Requests);
+        let any_may_sign = !self.directory_is_dated && at < PURPOSES_SEPARATED;
+        if actual == expected || (any_may_sign && chain.contains(&actual)) {
+            return Ok(Acceptance::ExpectedPurpose);
+        }
+        // The signer is live, so if it is in the chain at all it comes after the expected one.
+        require!(
+            chain.contains(&actual)
+                && expected != Purpose::Decisions
+                && bound_to.is_some_and(|id| id.parse() == Ok(signer)),
+            KeyWrongPurpose,
+            "key {signer} is for {actual:?}, but at {at} this is signed by the {expected:?} key"
+        );
+        Ok(Acceptance::Bound)
+    }
+
+    /// Whether the key with this id could sign at `at`, whatever its purpose.
+    pub(crate) fn could_sign(
+        &self,
+        id: &str,
+        at: Timestamp,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let unknown = |_| Refusal::new(Code::KeyUnknown, format!("{id:?} is not a key id"));
+        self.usable(id.parse().map_err(unknown)?, at, now).map(drop)
+    }
+
+    fn usable(&self, id: Thumbprint, at: Timestamp, now: Timestamp) -> Result<&Key, Refusal> {
+        require!(!self.compromised.contains(&id), KeyCompromised, "key {id} is compromised");
+        let Some(key) = self.known.get(&id) else {
+            return Err(Refusal::new(
+                Code::KeyUnknown,
+                format!("key {id} is not a trusted CrawlCheck key"),
+            ));
+        };
+        if let Some(start) = key.start {
+            require!(
+                start <= at,
+                KeyNotYetActive,
+                "signed at {at}, but key {id} starts at {start}"
+            );
+        }
+        if let Some(stop) = key.stop {
+            require!(at <= stop, KeyRetired, "signed at {at}, after key {id} was retired");
+        }
+        // The signer chooses `at`, so an expiry has to bind the present as well.
+        if let Some(expiry) = key.expiry {
+            require!(at.max(now) <= expiry, KeyExpired, "key {id} expired at {expiry}");
+        }
+        Ok(key)
+    }
+
+    fn has_live_key(&self, purpose: Purpose, at: Timestamp) -> bool {
+        self.known
+            .iter()
+            .any(|(id, key)| key.purpose == purpose && self.usable(*id, at, at).is_ok())
+    }
+}

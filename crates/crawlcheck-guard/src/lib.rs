@@ -1,0 +1,30 @@
+#![doc = include_str!("../README.md")]
+
+#[cfg(feature = "client")]
+mod client;
+mod document;
+mod keys;
+mod operation;
+mod permit;
+mod preflight;
+mod receipt;
+mod refusal;
+mod request;
+mod site;
+mod time;
+
+#[cfg(feature = "client")]
+pub use client::{
+    ApiKey, BuildError, DEFAULT_BASE, Fetch, FetchRefusal, Fetched, Guard, GuardBuilder,
+    MAX_REDIRECTS, RECEIPT_HEADER,
+};
+pub use document::{MAX_DOCUMENT_BYTES, Unverified, Verified, signing_message};
+pub use keys::{Acceptance, DIRECTORY_PATH, Directory, Keys, ROTATION_PATH, Rotation};
+pub use operation::{Method, Operation, ToolCall};
+pub use permit::{Pending, Permit, Verdict};
+pub use preflight::{McpServer, Nonce, NonceError, OnWarn, PREFLIGHT_PATH, Policy, Template};
+pub use receipt::{Decision, MAX_RECEIPT_BYTES, Receipt};
+pub use refusal::{Check, Code, Refusal};
+pub use request::{Action, Request};
+pub use site::{Domain, SiteUrl};
+pub use time::Timestamp;

@@ -1,0 +1,158 @@
+//! The question as it is sent to CrawlCheck (spec §2).
+
+use std::fmt;
+use std::str::FromStr;
+
+use canonical_jose::Sha256Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::{Action, Domain, Operation, Request, SiteUrl};
+
+/// Where a preflight is posted, under CrawlCheck's origin.
+pub const PREFLIGHT_PATH: &str = "/api/v1/preflight";
+
+impl Request {
+    /// The JSON to post to [`PREFLIGHT_PATH`].
+    pub fn preflight_body(&self, nonce: &Nonce) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Body<'a> {
+            domain: &'a Domain,
+            action: Action,
+            nonce: &'a str,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            operation: Option<&'a Operation>,
+            #[serde(flatten)]
+            context: &'a Context,
+        }
+        let body = Body {
+            domain: &self.domain,
+            action: self.action,
+            nonce: nonce.as_str(),
+            operation: self.operation(),
+            context: &self.context,
+        };
+        serde_json::to_vec(&body).expect("every member has a JSON form")
+    }
+}
+
+/// What informs a decision without being part of its scope.
+#[derive(Debug, Clone, Default, Serialize)]
+pub(crate) struct Context {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) template: Option<Template>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) policy: Option<Policy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) mcp: Option<McpServer>,
+}
+
+/// A value that ties a receipt to one request: 8 to 128 of `A-Za-z0-9._:-`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Nonce(String);
+
+impl Nonce {
+    /// 32 hex digits from 16 random bytes.
+    pub fn from_random(bytes: [u8; 16]) -> Self {
+        Self(format!("{:032x}", u128::from_be_bytes(bytes)))
+    }
+
+    /// The nonce as it is sent.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Nonce {
+    type Err = NonceError;
+
+    fn from_str(text: &str) -> Result<Self, NonceError> {
+        let allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._:-".contains(&byte);
+        let valid = (8..=128).contains(&text.len()) && text.bytes().all(allowed);
+        valid.then(|| Self(text.to_owned())).ok_or(NonceError)
+    }
+}
+
+impl fmt::Display for Nonce {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+serde_plain::derive_serialize_from_display!(Nonce);
+serde_plain::derive_deserialize_from_fromstr!(Nonce, "a nonce");
+
+/// Text that is not a nonce.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("a nonce is 8 to 128 letters, digits or any of . _ : -")]
+pub struct NonceError;
+
+/// CrawlCheck's ready-made policies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Template {
+    /// For citing a source.
+    SafeCitation,
+    /// For retrieving data.
+    SafeDataRetrieval,
+    /// For connecting to an API.
+    SafeApiConnect,
+    /// For calling an MCP tool.
+    SafeMcpTool,
+    /// For buying.
+    SafeCommerce,
+    /// For an OAuth grant.
+    SafeOauth,
+    /// For handing over to a site's support.
+    SupportEscalation,
+}
+
+serde_plain::derive_fromstr_from_deserialize!(Template);
+
+/// A caller's own policy. CrawlCheck refuses one that would loosen its decision.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// The oldest evidence to accept, in hours.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_age_hours: Option<u32>,
+    /// What a `warn` becomes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub on_warn: Option<OnWarn>,
+    /// Whether the site must belong to an identified entity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub require_entity: Option<bool>,
+    /// Actions that always need a person's confirmation.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub human_approval: Vec<Action>,
+    /// CrawlCheck's `allow` list, passed on as given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub allow: Vec<String>,
+    /// CrawlCheck's `deny` list, passed on as given.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deny: Vec<String>,
+}
+
+/// What a [`Policy`] turns a `warn` into.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnWarn {
+    /// It stays a warning.
+    Warn,
+    /// A person must confirm.
+    RequireConfirmation,
+    /// It blocks.
+    Block,
+}
+
+/// An MCP server for CrawlCheck to assess.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct McpServer {
+    /// The server's endpoint.
+    pub url: SiteUrl,
+    /// The digest of the tool list that the caller approved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tools_sha256: Option<Sha256Digest>,
+}

@@ -1,0 +1,123 @@
+//! What an agent asks to do.
+
+use std::fmt;
+
+use chrono::TimeDelta;
+use serde::{Deserialize, Serialize};
+
+use crate::preflight::Context;
+use crate::{Domain, McpServer, Method, Operation, Policy, SiteUrl, Template, ToolCall};
+
+/// A site, an action on it and, where known, the exact operation.
+#[derive(Debug, Clone)]
+pub struct Request {
+    pub(crate) domain: Domain,
+    pub(crate) action: Action,
+    pub(crate) operation: Option<Operation>,
+    pub(crate) allow_warn: bool,
+    pub(crate) context: Context,
+}
+
+impl Request {
+    /// An action on a whole site.
+    pub fn site(domain: Domain, action: Action) -> Self {
+        Self { domain, action, operation: None, allow_warn: false, context: Context::default() }
+    }
+
+    /// One HTTP request, under its method's [default action](Method::default_action).
+    pub fn url(method: Method, url: SiteUrl) -> Self {
+        let site = Self::site(url.domain().clone(), method.default_action());
+        Self { operation: Some(Operation::Http { method, url }), ..site }
+    }
+
+    /// One MCP tool call, under [`Action::Connect`].
+    pub fn tool(domain: Domain, call: ToolCall) -> Self {
+        Self { operation: Some(Operation::Tool(call)), ..Self::site(domain, Action::Connect) }
+    }
+
+    /// Asks for this action in place of the default.
+    pub fn with_action(self, action: Action) -> Self {
+        Self { action, ..self }
+    }
+
+    /// Whether a `warn` decision proceeds. By default it does not.
+    pub fn allow_warn(self, allow_warn: bool) -> Self {
+        Self { allow_warn, ..self }
+    }
+
+    /// The crawler token, such as `GPTBot`, that CrawlCheck matches against robots.txt.
+    pub fn with_agent(mut self, agent: impl Into<String>) -> Self {
+        self.context.agent = Some(agent.into());
+        self
+    }
+
+    /// One of CrawlCheck's ready-made policies.
+    pub fn with_template(mut self, template: Template) -> Self {
+        self.context.template = Some(template);
+        self
+    }
+
+    /// A policy of the caller's own, which can only tighten the decision.
+    pub fn with_policy(mut self, policy: Policy) -> Self {
+        self.context.policy = Some(policy);
+        self
+    }
+
+    /// The MCP server whose live tools CrawlCheck should assess.
+    pub fn with_mcp_server(mut self, server: McpServer) -> Self {
+        self.context.mcp = Some(server);
+        self
+    }
+
+    /// The site.
+    pub fn domain(&self) -> &Domain {
+        &self.domain
+    }
+
+    /// The action.
+    pub fn action(&self) -> Action {
+        self.action
+    }
+
+    /// The operation, unless the request is about a whole site.
+    pub fn operation(&self) -> Option<&Operation> {
+        self.operation.as_ref()
+    }
+}
+
+impl fmt::Display for Request {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} on {}", self.action, self.domain)?;
+        self.operation.iter().try_for_each(|operation| write!(f, " ({operation})"))
+    }
+}
+
+/// What an agent does with a site. A receipt for one action never covers another.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Action {
+    /// Read its pages.
+    Read,
+    /// Quote it as a source.
+    Cite,
+    /// Connect to its API or MCP server.
+    Connect,
+    /// Buy, book or otherwise commit to something.
+    Transact,
+    /// Change its settings or accounts.
+    Administer,
+}
+
+impl Action {
+    /// The longest that a receipt for this action may last.
+    pub fn max_lifetime(self) -> TimeDelta {
+        match self {
+            Self::Read | Self::Cite => TimeDelta::hours(24),
+            Self::Connect => TimeDelta::hours(1),
+            Self::Transact | Self::Administer => TimeDelta::minutes(5),
+        }
+    }
+}
+
+serde_plain::derive_display_from_serialize!(Action);
+serde_plain::derive_fromstr_from_deserialize!(Action);

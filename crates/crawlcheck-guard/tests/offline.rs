@@ -1,0 +1,209 @@
+//! The verifier alone: the signing policy, limits and names.
+
+use canonical_jose::{Json, Sha256Digest};
+use crawlcheck_conformance::issuer::{Question, directory, sign, test_key};
+use crawlcheck_guard::Acceptance::{Bound, ExpectedPurpose};
+use crawlcheck_guard::{
+    Acceptance, Action, Code, Decision, Directory, Domain, Keys, MAX_DOCUMENT_BYTES,
+    MAX_RECEIPT_BYTES, Method, Receipt, Rotation, SiteUrl, Timestamp, ToolCall, Unverified,
+};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+fn now() -> Timestamp {
+    "2026-12-01T12:00:00Z".parse().unwrap()
+}
+
+fn parse_keys(directory: &Value) -> Keys {
+    Keys::new(Directory::parse(directory.to_string().as_bytes()).unwrap(), &Rotation::default())
+}
+
+/// Test keys named for their purposes, each with its `nbf` or none.
+fn keys(entries: &[(&str, Value)]) -> Keys {
+    let entry = |(purpose, start): &(&str, Value)| {
+        let mut entry = json!(test_key(purpose).public_key().to_jwk());
+        entry["crawlcheck_purpose"] = json!(purpose);
+        entry["nbf"] = start.clone();
+        entry
+    };
+    let other_type = json!({ "kty": "RSA", "n": "AQ", "e": "AQAB" });
+    parse_keys(
+        &json!({ "keys": entries.iter().map(entry).chain([other_type]).collect::<Vec<_>>() }),
+    )
+}
+
+fn verify(keys: &Keys, signer: &str, body: Value) -> Result<Acceptance, Code> {
+    let text = serde_json::to_vec(&sign(&test_key(signer), body)).unwrap();
+    let verified = Unverified::parse(&text).and_then(|document| document.verify(keys, now()));
+    verified.map(|document| document.acceptance()).map_err(|refusal| refusal.code())
+}
+
+fn decision(at: &str, evidence_key: &str) -> Value {
+    let kid = test_key(evidence_key).public_key().thumbprint();
+    json!({ "kind": "crawlcheck-decision", "decided_at": at, "resolve": { "kid": kid } })
+}
+
+#[test]
+fn an_undated_directory_is_lenient_only_before_the_purposes_separated() {
+    let undated =
+        keys(&[("documents", json!(null)), ("decisions", json!(null)), ("log heads", json!(null))]);
+    let signed = |signer, at| verify(&undated, signer, decision(at, "documents"));
+    assert_eq!(signed("documents", "2026-11-09T16:59:59Z"), Ok(ExpectedPurpose));
+    assert_eq!(signed("log heads", "2026-11-09T16:59:59Z"), Err(Code::KeyWrongPurpose));
+    assert_eq!(signed("documents", "2026-11-09T17:00:00Z"), Err(Code::KeyWrongPurpose));
+
+    let dated = keys(&[("documents", json!(0)), ("decisions", json!(null))]);
+    assert_eq!(
+        verify(&dated, "documents", decision("2026-11-01T00:00:00Z", "documents")),
+        Err(Code::KeyWrongPurpose)
+    );
+}
+
+#[test]
+fn an_older_key_signs_only_what_it_is_bound_to() {
+    let keys = keys(&[("requests", json!(0)), ("documents", json!(1_790_812_800_000_u64))]);
+    let at = "2026-10-20T00:00:00Z";
+    assert_eq!(verify(&keys, "requests", decision(at, "requests")), Ok(Bound));
+    assert_eq!(verify(&keys, "requests", decision(at, "documents")), Err(Code::KeyWrongPurpose));
+    assert_eq!(
+        verify(&keys, "requests", decision("2026-09-30T00:00:00Z", "documents")),
+        Err(Code::RelatedKeyNotYetActive)
+    );
+
+    let answer = |head: Value| {
+        verify(
+            &keys,
+            "requests",
+            json!({ "kind": "crawlcheck-resolve", "answered_at": at, "transparency": { "sth": head } }),
+        )
+    };
+    let head =
+        |kind, at| json!(sign(&test_key("requests"), json!({ "kind": kind, "sealed_at": at })));
+    assert_eq!(answer(head("crawlcheck-log-sth", "2026-09-30T00:00:00Z")), Ok(Bound));
+    assert_eq!(answer(head("crawlcheck-log-sth", at)), Err(Code::RelatedKeyWrongPurpose));
+    assert_eq!(answer(head("crawlcheck-resolve", "2026-09-30T00:00:00Z")), Err(Code::WrongKind));
+    let mut backdated = head("crawlcheck-log-sth", at);
+    backdated["sealed_at"] = json!("2026-09-30T00:00:00Z");
+    assert_eq!(answer(backdated), Err(Code::DigestMismatch));
+}
+
+#[test]
+fn a_document_is_judged_at_its_latest_time_or_else_now() {
+    let keys = keys(&[("requests", json!(0)), ("documents", json!("2026-10-01T00:00:00Z"))]);
+    let (before, after) = ("2026-09-01T00:00:00Z", "2026-11-01T00:00:00Z");
+    assert_eq!(verify(&keys, "requests", json!({ "at": before })), Ok(ExpectedPurpose));
+    assert_eq!(
+        verify(&keys, "requests", json!({ "at": before, "issued_at": after })),
+        Err(Code::KeyWrongPurpose)
+    );
+    assert_eq!(verify(&keys, "requests", json!({})), Err(Code::KeyWrongPurpose));
+    assert_eq!(verify(&Keys::production(), "documents", json!({})), Err(Code::KeyUnknown));
+}
+
+#[test]
+fn a_damaged_key_file_is_refused_whole() {
+    let key = json!(test_key("documents").public_key().to_jwk());
+    let mut misdated = key.clone();
+    misdated["nbf"] = json!("soon");
+    for directory in [json!({}), json!({ "keys": [key, key] }), json!({ "keys": [misdated] })] {
+        assert_eq!(
+            Directory::parse(directory.to_string().as_bytes()).unwrap_err().code(),
+            Code::Malformed
+        );
+    }
+    assert_eq!(
+        Rotation::parse(br#"{"compromised":[{"kid":"x"}]}"#).unwrap_err().code(),
+        Code::Malformed
+    );
+}
+
+#[test]
+fn sizes_stop_exactly_at_their_limits() {
+    let padded = |length| format!("{{}}{}", " ".repeat(length - 2)).into_bytes();
+    let receipt =
+        |length| Receipt::verify(&padded(length), &Keys::production(), now()).unwrap_err().code();
+    assert_eq!(
+        [MAX_RECEIPT_BYTES, MAX_RECEIPT_BYTES + 1].map(receipt),
+        [Code::WrongKind, Code::TooLarge]
+    );
+    assert_eq!(
+        Unverified::parse(&padded(MAX_DOCUMENT_BYTES + 1)).unwrap_err().code(),
+        Code::TooLarge
+    );
+}
+
+#[test]
+fn names_are_normalised_or_refused() {
+    for (typed, normal) in [
+        (" HTTPS://WWW.A.Example./x?y ", "a.example"),
+        ("www.example", "www.example"),
+        ("a.example:80#x", "a.example"),
+    ] {
+        assert_eq!(typed.parse::<Domain>().unwrap().as_str(), normal);
+    }
+    for typed in [
+        "",
+        "example",
+        "a..example",
+        "a_b.example",
+        "[::1]",
+        "1.2.3.4.",
+        "a.internal",
+        "me@a.example",
+        "a.example..",
+    ] {
+        assert_eq!(typed.parse::<Domain>().unwrap_err().code(), Code::UrlRefused, "{typed}");
+    }
+    assert!(
+        !"https://user:hunter2@a.example"
+            .parse::<SiteUrl>()
+            .unwrap_err()
+            .reason()
+            .contains("hunter2")
+    );
+}
+
+#[test]
+fn only_get_and_head_default_to_reading() {
+    for name in ["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"] {
+        let reads = name.parse::<Method>().unwrap().default_action() == Action::Read;
+        assert_eq!(reads, matches!(name, "GET" | "HEAD"), "{name}");
+    }
+}
+
+#[test]
+fn a_tools_digest_covers_four_members() {
+    let definition =
+        Json::parse(br#"{"name":"t","title":"ignored","input_schema":{"b":1,"a":2}}"#).unwrap();
+    let covered =
+        r#"{"annotations":null,"description":null,"inputSchema":{"a":2,"b":1},"name":"t"}"#;
+    assert_eq!(
+        ToolCall::from_definition(&definition).unwrap().tool_schema_sha256,
+        Sha256Digest::of(covered)
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(54), ..Default::default() })]
+
+    #[test]
+    fn a_changed_receipt_is_refused_or_still_the_same_one(at: prop::sample::Index, byte: u8) {
+        let question = Question { domain: "a.example".parse().unwrap(), action: Action::Read, nonce: None, operation: None };
+        let mut text = serde_json::to_vec(&sign(&test_key("decisions"), question.answer(Decision::Block, now()))).unwrap();
+        let keys = parse_keys(&json!(directory()));
+        let original = Receipt::verify(&text, &keys, now()).unwrap();
+        *at.get_mut(&mut text) = byte;
+        if let Ok(changed) = Receipt::verify(&text, &keys, now()) {
+            prop_assert_eq!((changed.digest(), changed.decision()), (original.digest(), Some(Decision::Block)));
+        }
+    }
+
+    #[test]
+    fn a_site_url_is_its_own_normal_form(text in r"https?://(www\.)?[a-bA1ü@:\\%\.\[]{1,8}(\.example\.?)?[/#?a-b\.]{0,5}") {
+        if let Ok(url) = text.parse::<SiteUrl>() {
+            prop_assert_eq!(url.to_string().parse::<SiteUrl>().unwrap(), url.clone());
+            prop_assert!(url.as_url().domain().unwrap().ends_with(url.domain().as_str()));
+        }
+    }
+}
