@@ -1,0 +1,57 @@
+//! Times this project beside its peers, in one run. `cargo xtask bench` builds and runs it.
+
+mod canonical;
+mod guard;
+mod python;
+mod timing;
+
+use anyhow::ensure;
+use clap::Parser;
+
+use crate::timing::{Row, Timer};
+
+type Benchmark = fn(&Timer) -> anyhow::Result<Vec<Row>>;
+
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("canonical-json", canonical::run), ("receipt", guard::receipt), ("guard-call", guard::call)];
+
+#[derive(Parser)]
+struct Options {
+    /// Run only the benchmarks whose name holds this text
+    name: Option<String>,
+    /// Print a JSON list of {name, peer, ratio, target}
+    #[arg(long)]
+    json: bool,
+    /// Run each side once, only to show that all of them work and agree
+    #[arg(long)]
+    smoke: bool,
+    /// Be the server, so that its CPU time is not the client's
+    #[arg(long, hide = true)]
+    serve_mock: bool,
+}
+
+fn main() -> anyhow::Result<()> {
+    let options = Options::parse();
+    if options.serve_mock {
+        return guard::serve_mock();
+    }
+    let timer = if options.smoke { Timer::SMOKE } else { Timer::FULL };
+    let wanted = options.name.unwrap_or_default();
+    let mut rows = Vec::new();
+    for (_, benchmark) in BENCHMARKS.iter().filter(|(name, _)| name.contains(&wanted)) {
+        for row in benchmark(&timer)? {
+            match (options.smoke, options.json) {
+                (true, _) => println!("{} agrees with {}", row.name, row.peer),
+                (_, false) => println!("{row}"),
+                _ => {}
+            }
+            rows.push(row);
+        }
+    }
+    let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| name).collect();
+    ensure!(!rows.is_empty(), "no benchmark is named so; there are {names:?}");
+    if options.json {
+        println!("{}", serde_json::to_string_pretty(&rows)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! Finds the documents in a file: one, an array of them, or JSON Lines.
+
+use std::io::{self, BufRead, Read};
+
+use crawlcheck_guard::MAX_DOCUMENT_BYTES;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+/// Enough to keep every core busy, and little enough that memory stays flat.
+const BATCH_BYTES: usize = 1 << 20;
+
+/// Whole JSON values, still as bytes: a line of JSON Lines, or all of any other file.
+pub(crate) struct Piece {
+    /// The line's number, in JSON Lines.
+    pub(crate) line: Option<usize>,
+    bytes: Vec<u8>,
+}
+
+impl Piece {
+    /// The documents in this piece. Where it stops being JSON, the last item says why.
+    pub(crate) fn documents(&self) -> Vec<Result<&str, String>> {
+        let mut documents = Vec::new();
+        for value in serde_json::Deserializer::from_slice(&self.bytes).into_iter::<&RawValue>() {
+            match value.map(RawValue::get) {
+                Ok(text) if text.starts_with('[') => {
+                    let items: Vec<&RawValue> =
+                        serde_json::from_str(text).expect("an array that has just parsed");
+                    documents.extend(items.into_iter().map(|item| Ok(item.get())));
+                }
+                Ok(text) => documents.push(Ok(text)),
+                Err(cause) => documents.push(Err(format!("not valid JSON: {cause}"))),
+            }
+        }
+        documents
+    }
+}
+
+/// Reads a file as pieces. It is JSON Lines if its first line is a whole value.
+pub(crate) struct Pieces<R> {
+    reader: R,
+    lines_read: usize,
+    is_json_lines: bool,
+}
+
+impl<R: BufRead> Pieces<R> {
+    pub(crate) fn new(reader: R) -> Self {
+        Self { reader, lines_read: 0, is_json_lines: false }
+    }
+
+    /// The next pieces, or none at the end. An error follows the pieces that came before it.
+    pub(crate) fn next_batch(&mut self) -> (Vec<Piece>, io::Result<()>) {
+        let (mut batch, mut size) = (Vec::new(), 0);
+        while size < BATCH_BYTES {
+            match self.next_piece() {
+                Ok(Some(piece)) => {
+                    size += piece.bytes.len().max(1024);
+                    batch.push(piece);
+                }
+                end => return (batch, end.map(drop)),
+            }
+        }
+        (batch, Ok(()))
+    }
+
+    fn next_piece(&mut self) -> io::Result<Option<Piece>> {
+        let mut bytes = Vec::new();
+        let mut reader = (&mut self.reader).take(MAX_DOCUMENT_BYTES as u64 + 1);
+        loop {
+            let start = bytes.len();
+            if reader.read_until(b'\n', &mut bytes)? == 0 && reader.limit() > 0 {
+                return Ok(None);
+            }
+            self.lines_read += 1;
+            if reader.limit() == 0 || !bytes[start..].trim_ascii().is_empty() {
+                break;
+            }
+        }
+        self.is_json_lines =
+            self.is_json_lines || serde_json::from_slice::<IgnoredAny>(&bytes).is_ok();
+        if !self.is_json_lines {
+            reader.read_to_end(&mut bytes)?;
+        }
+        if reader.limit() == 0 {
+            let limit = MAX_DOCUMENT_BYTES >> 20;
+            return Err(io::Error::other(format!(
+                "over {limit} MiB in one piece; put many documents in JSON Lines"
+            )));
+        }
+        Ok(Some(Piece { line: self.is_json_lines.then_some(self.lines_read), bytes }))
+    }
+}

@@ -1,0 +1,178 @@
+//! `crawlcheck fetch`
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+use canonical_jose::Json;
+use clap::Args;
+use cli_support::{Exit, print_line, warn};
+use crawlcheck_guard::{
+    Action, FetchRefusal, Fetched, MAX_DOCUMENT_BYTES, Method, Receipt, SiteUrl,
+};
+use http::{HeaderName, HeaderValue};
+use public_http::{Body, Route};
+
+use crate::options::{self, Deciding, Service};
+
+#[derive(Args)]
+pub(crate) struct Fetch {
+    /// The http or https URL
+    url: String,
+    /// The method [default: GET, or POST with --data]
+    #[arg(short = 'X', long, value_parser = options::method)]
+    method: Option<Method>,
+    /// A header, as 'Name: value'; it goes only to the first URL's origin
+    #[arg(short = 'H', long)]
+    header: Vec<String>,
+    /// The request's body: text, @FILE, or @- for standard input
+    #[arg(short, long)]
+    data: Option<String>,
+    /// The action to ask for [default: read for GET and HEAD, otherwise transact]
+    #[arg(long)]
+    action: Option<Action>,
+    /// Dial URL for DOMAIN, even at a private address; may be repeated
+    #[arg(long, value_name = "DOMAIN=URL")]
+    resolve: Vec<Route>,
+    /// Add each hop's receipt to this file, as JSON Lines
+    #[arg(long, value_name = "FILE")]
+    receipts: Option<PathBuf>,
+    /// Stop at a body longer than this
+    #[arg(long, value_name = "BYTES")]
+    max_size: Option<u64>,
+    /// The time allowed for the body to arrive
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = options::seconds)]
+    body_timeout: Duration,
+    #[command(flatten)]
+    deciding: Deciding,
+    #[command(flatten)]
+    service: Service,
+}
+
+impl Fetch {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let fetch = match self.url.parse() {
+            Ok(url) => self.request(url)?,
+            Err(refusal) => return Ok(failed(format_args!("refused: {refusal}"))),
+        };
+        // Opened first, so that nothing is requested whose receipt cannot be kept.
+        let log = self.receipts.as_ref().map(|path| {
+            File::options()
+                .create(true)
+                .append(true)
+                .open(path)
+                .with_context(|| format!("cannot write {}", path.display()))
+        });
+        let log = log.transpose()?;
+        let builder = self
+            .resolve
+            .into_iter()
+            .fold(self.service.builder(), |builder, route| builder.route(route));
+
+        match self.deciding.guard(builder)?.fetch(fetch).await {
+            Ok(Fetched { url, mut response, receipts }) => {
+                append(log, &receipts)?;
+                response.body.set_limit(self.max_size.unwrap_or(u64::MAX));
+                Ok(match print_body(response.body).await? {
+                    Err(cause) => failed(format_args!(
+                        "the body from {} is incomplete: {cause}",
+                        url.domain()
+                    )),
+                    Ok(()) if response.status.as_u16() >= 400 => {
+                        failed(format_args!("{} answered {}", url.domain(), response.status))
+                    }
+                    Ok(()) => Exit::Yes,
+                })
+            }
+            Err(FetchRefusal { refusal, receipts }) => {
+                append(log, receipts.iter().chain(refusal.receipt()))?;
+                Ok(failed(format_args!("refused: {refusal}")))
+            }
+        }
+    }
+
+    fn request(&self, url: SiteUrl) -> anyhow::Result<crawlcheck_guard::Fetch> {
+        let method =
+            self.method.unwrap_or(if self.data.is_some() { Method::Post } else { Method::Get });
+        let mut fetch = crawlcheck_guard::Fetch::new(method, url)
+            .body(self.data.as_deref().map(read_data).transpose()?.unwrap_or_default())
+            .allow_warn(self.deciding.allow_warn)
+            .body_timeout(self.body_timeout);
+        if let Some(action) = self.action {
+            fetch = fetch.with_action(action);
+        }
+        for (index, header) in self.header.iter().enumerate() {
+            // Named by position, because its text may be a credential.
+            let (name, value) = parse_header(header)
+                .with_context(|| format!("header {} is not 'Name: value'", index + 1))?;
+            fetch = fetch.header(name, value);
+        }
+        Ok(fetch)
+    }
+}
+
+fn parse_header(text: &str) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = text.split_once(':')?;
+    Some((name.trim().parse().ok()?, value.trim().parse().ok()?))
+}
+
+fn read_data(data: &str) -> anyhow::Result<Vec<u8>> {
+    let source: Box<dyn Read> = match data.strip_prefix('@') {
+        None => return Ok(data.into()),
+        Some("-") => Box::new(io::stdin()),
+        Some(path) => Box::new(File::open(path).with_context(|| format!("cannot read {path}"))?),
+    };
+    let mut bytes = Vec::new();
+    source
+        .take(MAX_DOCUMENT_BYTES as u64 + 1)
+        .read_to_end(&mut bytes)
+        .with_context(|| format!("cannot read {data}"))?;
+    anyhow::ensure!(
+        bytes.len() <= MAX_DOCUMENT_BYTES,
+        "the body is over {} MiB",
+        MAX_DOCUMENT_BYTES >> 20
+    );
+    Ok(bytes)
+}
+
+fn append<'r>(
+    log: Option<File>,
+    receipts: impl IntoIterator<Item = &'r Receipt>,
+) -> anyhow::Result<()> {
+    let Some(mut log) = log else {
+        return Ok(());
+    };
+    for receipt in receipts {
+        let line = Json::parse(receipt.as_bytes())?.to_canonical() + "\n";
+        log.write_all(line.as_bytes()).context("cannot write the receipts")?;
+    }
+    Ok(())
+}
+
+/// Streams exact bytes to a file or pipe. A terminal gets text, so that a page cannot drive it.
+async fn print_body(mut body: Body) -> io::Result<Result<(), public_http::Error>> {
+    let mut out = io::stdout();
+    if out.is_terminal() {
+        let bytes = match body.bytes(MAX_DOCUMENT_BYTES).await {
+            Ok(bytes) => bytes,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        return String::from_utf8_lossy(&bytes)
+            .lines()
+            .try_for_each(|line| print_line(line.replace('\t', "    ")))
+            .map(Ok);
+    }
+    loop {
+        match body.chunk().await {
+            Ok(Some(chunk)) => out.write_all(&chunk).and_then(|()| out.flush())?,
+            end => return Ok(end.map(drop)),
+        }
+    }
+}
+
+fn failed(why: impl std::fmt::Display) -> Exit {
+    warn(why);
+    Exit::No
+}

@@ -1,0 +1,167 @@
+//! Verifies a file's documents on all cores, and prints a line for each, in order.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, anyhow};
+use canonical_jose::{Json, Sha256Digest, Thumbprint};
+use cli_support::{Exit, printable};
+use crawlcheck_guard::{
+    Acceptance, Code, Keys, Nonce, Receipt, Refusal, Request, Timestamp, Unverified,
+};
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::documents::{Piece, Pieces};
+
+pub(crate) struct Judge {
+    pub(crate) keys: Arc<Keys>,
+    pub(crate) now: Timestamp,
+    pub(crate) request: Option<Request>,
+    pub(crate) nonce: Option<Nonce>,
+    pub(crate) json: bool,
+}
+
+impl Judge {
+    /// The outer error is a failure to print, which ends the run. The inner one ends this file.
+    pub(crate) fn file(
+        &self,
+        path: &Path,
+        out: &mut impl Write,
+    ) -> io::Result<anyhow::Result<Exit>> {
+        let mut pieces = match cli_support::open(path) {
+            Ok(reader) => Pieces::new(reader),
+            Err(error) => return Ok(Err(error)),
+        };
+        let file = path.to_string_lossy();
+        let mut worst = None;
+        loop {
+            let (batch, read) = pieces.next_batch();
+            let lines: Vec<_> =
+                batch.par_iter().flat_map(|piece| self.piece(&file, piece)).collect();
+            for (exit, line) in lines {
+                worst = worst.max(Some(exit));
+                writeln!(out, "{line}")?;
+            }
+            out.flush()?;
+            match read {
+                Err(cause) => return Ok(Err(anyhow!("cannot read {file}: {cause}"))),
+                Ok(()) if batch.is_empty() => {
+                    return Ok(worst.with_context(|| format!("{file} holds no documents")));
+                }
+                Ok(()) => {}
+            }
+        }
+    }
+
+    fn piece(&self, file: &str, piece: &Piece) -> Vec<(Exit, String)> {
+        let documents = piece.documents();
+        let numbered = documents.len() > 1;
+        let judge = |(index, document): (usize, Result<&str, String>)| {
+            let (exit, finding) = match document.map(|text| self.document(text.as_bytes())) {
+                Ok(Ok(finding)) => (Exit::Yes, finding),
+                Ok(Err(refusal)) => {
+                    (Exit::No, Finding::refused(refusal.code(), refusal.reason().into()))
+                }
+                Err(cause) => (Exit::Unreadable, Finding::refused(Code::Malformed, cause)),
+            };
+            let line =
+                Line { file, line: piece.line, item: numbered.then_some(index + 1), finding };
+            (
+                exit,
+                if self.json {
+                    serde_json::to_string(&line).expect("plain data")
+                } else {
+                    printable(line)
+                },
+            )
+        };
+        documents.into_par_iter().enumerate().map(judge).collect()
+    }
+
+    fn document(&self, text: &[u8]) -> Result<Finding, Refusal> {
+        if self.request.is_none() && self.nonce.is_none() {
+            let document = Unverified::parse(text)?.verify(&self.keys, self.now)?;
+            let kind = document.kind().unwrap_or("document");
+            let member = |name| document.get(name).and_then(Json::as_str);
+            let reason = match (member("decision"), member("action"), member("domain")) {
+                (Some(decision), Some(action), Some(domain)) => {
+                    format!(
+                        "an authentic {kind}: {decision} for {action} on {domain} (--act checks if it permits acting)"
+                    )
+                }
+                _ => format!("an authentic {kind}"),
+            };
+            return Ok(Finding::accepted(
+                document.acceptance(),
+                reason,
+                document.digest(),
+                document.signer(),
+            ));
+        }
+
+        let receipt = Receipt::verify(text, &self.keys, self.now)?;
+        let reason = match (&self.request, &self.nonce) {
+            (Some(request), nonce) => receipt
+                .audit(request, nonce.as_ref(), self.now)
+                .map(|()| format!("permits {request}")),
+            (None, nonce) => nonce
+                .iter()
+                .try_for_each(|nonce| receipt.answers(nonce))
+                .map(|()| "carries the nonce".into()),
+        }?;
+        Ok(Finding::accepted(receipt.acceptance(), reason, receipt.digest(), receipt.signer()))
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    file: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    item: Option<usize>,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+impl fmt::Display for Line<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.file)?;
+        self.line.iter().try_for_each(|line| write!(f, ":{line}"))?;
+        self.item.iter().try_for_each(|item| write!(f, " item {item}"))?;
+        match &self.finding {
+            Finding { accepted: true, reason, .. } => write!(f, ": accepted: {reason}"),
+            Finding { code, reason, .. } => write!(f, ": refused: {code}: {reason}"),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Finding {
+    accepted: bool,
+    code: String,
+    reason: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sha256: Option<Sha256Digest>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    kid: Option<Thumbprint>,
+}
+
+impl Finding {
+    fn accepted(code: Acceptance, reason: String, sha256: Sha256Digest, kid: Thumbprint) -> Self {
+        Self {
+            accepted: true,
+            code: code.to_string(),
+            reason,
+            sha256: Some(sha256),
+            kid: Some(kid),
+        }
+    }
+
+    fn refused(code: Code, reason: String) -> Self {
+        Self { accepted: false, code: code.to_string(), reason, sha256: None, kid: None }
+    }
+}

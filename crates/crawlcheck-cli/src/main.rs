@@ -1,0 +1,52 @@
+//! The `crawlcheck` program.
+
+mod check;
+mod conform;
+mod documents;
+mod fetch;
+mod judge;
+mod mock;
+mod options;
+mod verify;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use cli_support::Exit;
+
+/// Ask CrawlCheck before acting on a site, and verify what it signs.
+#[derive(Parser)]
+#[command(name = "crawlcheck", version)]
+#[command(after_help = "Exit status: 0 yes, 1 refused or failed, 2 usage or unreadable input.")]
+enum Command {
+    /// Verify signed documents, offline unless told otherwise
+    Verify(Box<verify::Verify>),
+    /// Ask whether an action on a site may go ahead
+    Check(check::Check),
+    /// Fetch a URL to standard output, asking before every hop
+    Fetch(fetch::Fetch),
+    /// Run a local issuer with a test key, to try the guard offline
+    Mock(mock::Mock),
+    /// Run a guard suite against this guard
+    Conform(conform::Conform),
+}
+
+fn main() -> ExitCode {
+    cli_support::finish(run(Command::parse()))
+}
+
+fn run(command: Command) -> anyhow::Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        match command {
+            Command::Verify(verify) => verify.run().await,
+            Command::Check(check) => check.run().await,
+            Command::Fetch(fetch) => fetch.run().await,
+            Command::Mock(mock) => mock.run().await,
+            Command::Conform(conform) => conform.run().await,
+        }
+    });
+    // A name lookup that hangs must not outlast the deadline.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,86 @@
+//! `cargo xtask`
+
+mod drift;
+mod vectors;
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::Context;
+use clap::Parser;
+use cli_support::{Exit, print_line};
+use conformance_report::{Check, Report};
+
+use crate::vectors::FILES;
+
+/// Maintainers' tasks.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Replay every committed vector and suite against the reference implementations
+    Conformance,
+    /// Rebuild the generated files
+    Vectors {
+        /// Write nothing; name each stale, missing and stray file, and exit 1 if there is one
+        #[arg(long)]
+        check: bool,
+    },
+    /// Time this project beside its peers, in one run
+    Bench {
+        /// Run only the benchmarks whose name holds this text
+        name: Option<String>,
+        /// Print a JSON list of {name, peer, ratio, target}
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+fn main() -> ExitCode {
+    cli_support::finish(match Task::parse() {
+        Task::Conformance => conformance(&root()),
+        Task::Vectors { check } => {
+            vectors::build().and_then(|files| drift::reconcile(&root(), &files, check))
+        }
+        Task::Bench { name, json } => bench(name, json),
+    })
+}
+
+/// Cargo sets the variable at run time too, which stays right when a checkout is moved.
+fn root() -> PathBuf {
+    let manifest =
+        std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
+    Path::new(&manifest).join("..")
+}
+
+fn conformance(root: &Path) -> anyhow::Result<Exit> {
+    let mut all = Report::default();
+    for file in FILES {
+        let path = file.path();
+        let replayed = std::fs::read_to_string(root.join(&path))
+            .map_err(Into::into)
+            .and_then(|text| (file.replay)(&text));
+        let report = replayed.unwrap_or_else(|cause| {
+            Report::from_iter([Check::judge(
+                &path,
+                Err(format!("{cause}; run `cargo xtask vectors`")),
+            )])
+        });
+        print_line(format_args!("{path:<32} {}", report.tally()))?;
+        report.failures().try_for_each(print_line)?;
+        all.checks.extend(report.checks);
+    }
+    print_line("")?;
+    print_line(all.tally())?;
+    Ok(all.succeeded().into())
+}
+
+fn bench(name: Option<String>, json: bool) -> anyhow::Result<Exit> {
+    let status = Command::new(env!("CARGO"))
+        .current_dir(root())
+        .args(["run", "--release", "--package", "benchmarks", "--features", "peers", "--"])
+        .args(name)
+        .args(json.then_some("--json"))
+        .status()
+        .context("cannot run cargo")?;
+    Ok(status.success().into())
+}

@@ -1,0 +1,98 @@
+//! Builds the vectors. Every expected outcome is written here from the specification.
+
+mod guard;
+mod jose;
+
+use anyhow::ensure;
+use conformance_report::Report;
+use crawlcheck_conformance::{ReferenceGuard, Suite, jose_vectors};
+use serde_json::Value;
+
+use crate::drift::Files;
+
+/// A vector file's writer and its reader.
+pub(crate) struct VectorFile {
+    name: &'static str,
+    build: fn() -> Value,
+    pub(crate) replay: fn(&str) -> anyhow::Result<Report>,
+}
+
+pub(crate) const FILES: &[VectorFile] = &[
+    VectorFile {
+        name: "canonical-json",
+        build: jose::canonical_json,
+        replay: |text| Ok(jose_vectors::canonical_json(text)?),
+    },
+    VectorFile {
+        name: "thumbprints",
+        build: jose::thumbprints,
+        replay: |text| Ok(jose_vectors::thumbprints(text)?),
+    },
+    VectorFile { name: "guard-acceptance", build: guard::suite, replay: run_guard_suite },
+];
+
+impl VectorFile {
+    pub(crate) fn path(&self) -> String {
+        format!("vectors/{}.json", self.name)
+    }
+
+    /// The file's text, provided that the implementation agrees with every stated outcome.
+    fn agreed_text(&self) -> anyhow::Result<String> {
+        let text = format!("{:#}\n", (self.build)());
+        let report = (self.replay)(&text)?;
+        let failures: Vec<_> =
+            report.failures().map(|check| format!("{}: {}", check.id, check.detail)).collect();
+        ensure!(
+            report.succeeded(),
+            "nothing was written, because the implementation disagrees with {}: {}",
+            self.path(),
+            failures.join("; ")
+        );
+        Ok(text)
+    }
+}
+
+pub(crate) fn build() -> anyhow::Result<Files> {
+    FILES.iter().map(|file| Ok((file.path().into(), file.agreed_text()?))).collect()
+}
+
+fn run_guard_suite(text: &str) -> anyhow::Result<Report> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    Ok(runtime.block_on(Suite::parse(text)?.run(&ReferenceGuard)))
+}
+
+/// `base` with `changes` merged in as RFC 7396 does: objects merge, and null removes a member.
+fn patched(mut base: Value, changes: Value) -> Value {
+    let (Some(members), Value::Object(changes)) = (base.as_object_mut(), &changes) else {
+        return changes;
+    };
+    for (name, change) in changes {
+        if change.is_null() {
+            members.shift_remove(name);
+        } else {
+            let member = members.entry(name).or_insert(Value::Null);
+            *member = patched(member.take(), change.clone());
+        }
+    }
+    base
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_case_that_the_implementation_disagrees_with_is_not_written() {
+        let build = || {
+            let mut suite = guard::suite();
+            suite["cases"].as_array_mut().unwrap().truncate(2);
+            suite["cases"][1]["expect"]["code"] = "expired".into();
+            suite
+        };
+        let error = VectorFile { build, ..FILES[2] }.agreed_text().unwrap_err().to_string();
+        assert!(
+            error.contains("warn-default: expected expired, but refused with decision_warn"),
+            "{error}"
+        );
+    }
+}
