@@ -1,14 +1,14 @@
 //! Files and standard input, as text.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// Opens `path`, or standard input for `-`, as UTF-8 with any byte-order mark applied and removed.
-pub fn open(path: &Path) -> anyhow::Result<impl BufRead + use<>> {
+pub fn open(path: &Path) -> anyhow::Result<BufReader<impl Read + use<>>> {
     let bytes: Box<dyn Read> = if path == "-" {
         Box::new(io::stdin())
     } else {

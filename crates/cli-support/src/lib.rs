@@ -2,11 +2,13 @@
 
 mod input;
 mod output;
+mod prompt;
 
 use std::process::ExitCode;
 
 pub use input::{open, read_text};
 pub use output::{print_json, print_line, print_report, printable, warn};
+pub use prompt::{ask, can_ask};
 
 /// How a command ended. Later variants are worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,15 +5,13 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use canonical_jose::Json;
 use clap::Args;
-use cli_support::{Exit, print_json, print_line, read_text};
-use crawlcheck_guard::{
-    Action, Decision, Domain, MAX_RECEIPT_BYTES, Method, Permit, Receipt, Refusal, Request,
-    SiteUrl, ToolCall,
-};
+use cli_support::{Exit, print_json, print_line, warn};
+use crawlcheck_guard::{Action, Decision, Permit, Receipt, Refusal};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::options::{self, Deciding, Service};
+use crate::operation::Operation;
+use crate::options::{Deciding, Service, hint};
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -21,18 +19,8 @@ pub(crate) struct Check {
     domain: String,
     /// read, cite, connect, transact or administer
     action: Action,
-    /// Ask about exactly this URL on the site
-    #[arg(long, conflicts_with = "tool")]
-    url: Option<String>,
-    /// The method for --url [default: GET]
-    #[arg(long, requires = "url", value_parser = options::method)]
-    method: Option<Method>,
-    /// Ask about exactly this MCP tool: a file with its JSON definition
-    #[arg(long, value_name = "FILE")]
-    tool: Option<PathBuf>,
-    /// A scope that --tool needs; may be repeated
-    #[arg(long, requires = "tool")]
-    scope: Vec<String>,
+    #[command(flatten)]
+    operation: Operation,
     /// Save the signed receipt, whatever it decides
     #[arg(long, value_name = "FILE")]
     save: Option<PathBuf>,
@@ -47,15 +35,34 @@ pub(crate) struct Check {
 
 impl Check {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
-        let outcome = match self.request() {
-            Ok(request) => self.deciding.guard(self.service.builder())?.check(&request).await,
+        ensure!(
+            self.save.as_ref().is_none_or(|path| *path != *"-"),
+            "--save needs a file; --json prints the receipt"
+        );
+        let allow_warn = self.deciding.allow_warn;
+        let request = self
+            .domain
+            .parse()
+            .map_err(Into::into)
+            .and_then(|domain| self.operation.request(domain, self.action));
+        let outcome = match request {
+            Ok(request) => {
+                self.deciding
+                    .guard(self.service.builder())?
+                    .check(&request.allow_warn(allow_warn))
+                    .await
+            }
             Err(error) => Err(error.downcast::<Refusal>()?),
         };
         let receipt =
             outcome.as_ref().map_or_else(Refusal::receipt, |permit| Some(permit.receipt()));
-        if let (Some(path), Some(receipt)) = (&self.save, receipt) {
-            std::fs::write(path, receipt.as_bytes())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+        match (&self.save, receipt) {
+            (Some(path), Some(receipt)) => std::fs::write(path, receipt.as_bytes())
+                .with_context(|| format!("cannot write {}", path.display()))?,
+            (Some(path), None) => {
+                warn(format_args!("no sound receipt arrived, so {} is unchanged", path.display()))
+            }
+            (None, _) => {}
         }
         match &outcome {
             _ if self.json => print_json(&Answer::new(&outcome, receipt)?)?,
@@ -64,31 +71,9 @@ impl Check {
                 permit.request(),
                 permit.receipt().digest()
             ))?,
-            Err(refusal) => print_line(format_args!("refused: {refusal}"))?,
+            Err(refusal) => print_line(format_args!("refused: {refusal}{}", hint(refusal)))?,
         }
         Ok(outcome.is_ok().into())
-    }
-
-    fn request(&self) -> anyhow::Result<Request> {
-        let domain: Domain = self.domain.parse()?;
-        let request = if let Some(url) = &self.url {
-            let url: SiteUrl = url.parse()?;
-            ensure!(*url.domain() == domain, "--url is on {}, not on {domain}", url.domain());
-            Request::url(self.method.unwrap_or(Method::Get), url)
-        } else if let Some(path) = &self.tool {
-            let not_a_tool = |cause: String| {
-                anyhow::anyhow!("{} is not a tool definition: {cause}", path.display())
-            };
-            let text = read_text(path, MAX_RECEIPT_BYTES)?;
-            let definition =
-                Json::parse(text.as_bytes()).map_err(|error| not_a_tool(error.to_string()))?;
-            let call = ToolCall::from_definition(&definition)
-                .map_err(|error| not_a_tool(error.reason().into()))?;
-            Request::tool(domain, ToolCall { scopes: self.scope.iter().cloned().collect(), ..call })
-        } else {
-            Request::site(domain, self.action)
-        };
-        Ok(request.with_action(self.action).allow_warn(self.deciding.allow_warn))
     }
 }
 

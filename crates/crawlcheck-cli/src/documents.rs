@@ -1,6 +1,6 @@
 //! Finds the documents in a file: one, an array of them, or JSON Lines.
 
-use std::io::{self, BufRead, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
 use crawlcheck_guard::MAX_DOCUMENT_BYTES;
 use serde::de::IgnoredAny;
@@ -12,45 +12,57 @@ const BATCH_BYTES: usize = 1 << 20;
 /// Whole JSON values, still as bytes: a line of JSON Lines, or all of any other file.
 pub(crate) struct Piece {
     /// The line's number, in JSON Lines.
-    pub(crate) line: Option<usize>,
+    line: Option<usize>,
     bytes: Vec<u8>,
 }
 
+/// A document and its place. Where a piece stops being JSON, `text` says why.
+pub(crate) struct Document<'a> {
+    pub(crate) line: Option<usize>,
+    /// Its number within its piece, if the piece has several.
+    pub(crate) item: Option<usize>,
+    pub(crate) text: serde_json::Result<&'a str>,
+}
+
 impl Piece {
-    /// The documents in this piece. Where it stops being JSON, the last item says why.
-    pub(crate) fn documents(&self) -> Vec<Result<&str, String>> {
-        let mut documents = Vec::new();
+    pub(crate) fn documents(&self) -> impl Iterator<Item = Document<'_>> {
+        let mut texts = Vec::new();
         for value in serde_json::Deserializer::from_slice(&self.bytes).into_iter::<&RawValue>() {
             match value.map(RawValue::get) {
                 Ok(text) if text.starts_with('[') => {
                     let items: Vec<&RawValue> =
                         serde_json::from_str(text).expect("an array that has just parsed");
-                    documents.extend(items.into_iter().map(|item| Ok(item.get())));
+                    texts.extend(items.into_iter().map(|item| Ok(item.get())));
                 }
-                Ok(text) => documents.push(Ok(text)),
-                Err(cause) => documents.push(Err(format!("not valid JSON: {cause}"))),
+                other => texts.push(other),
             }
         }
-        documents
+        let several = texts.len() > 1;
+        texts.into_iter().zip(1..).map(move |(text, item)| Document {
+            line: self.line,
+            item: several.then_some(item),
+            text,
+        })
     }
 }
 
 /// Reads a file as pieces. It is JSON Lines if its first line is a whole value.
 pub(crate) struct Pieces<R> {
-    reader: R,
+    reader: BufReader<R>,
     lines_read: usize,
     is_json_lines: bool,
 }
 
-impl<R: BufRead> Pieces<R> {
-    pub(crate) fn new(reader: R) -> Self {
+impl<R: Read> Pieces<R> {
+    pub(crate) fn new(reader: BufReader<R>) -> Self {
         Self { reader, lines_read: 0, is_json_lines: false }
     }
 
     /// The next pieces, or none at the end. An error follows the pieces that came before it.
     pub(crate) fn next_batch(&mut self) -> (Vec<Piece>, io::Result<()>) {
         let (mut batch, mut size) = (Vec::new(), 0);
-        while size < BATCH_BYTES {
+        // An empty buffer may be a pipe that has paused, and what has come should not wait for it.
+        while size == 0 || (size < BATCH_BYTES && !self.reader.buffer().is_empty()) {
             match self.next_piece() {
                 Ok(Some(piece)) => {
                     size += piece.bytes.len().max(1024);

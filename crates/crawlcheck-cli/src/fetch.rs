@@ -3,15 +3,14 @@
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use canonical_jose::Json;
 use clap::Args;
 use cli_support::{Exit, print_line, warn};
-use crawlcheck_guard::{
-    Action, FetchRefusal, Fetched, MAX_DOCUMENT_BYTES, Method, Receipt, SiteUrl,
-};
+use crawlcheck_guard::{Action, Fetched, MAX_DOCUMENT_BYTES, Method, Receipt, SiteUrl};
 use http::{HeaderName, HeaderValue};
 use public_http::{Body, Route};
 
@@ -53,11 +52,11 @@ pub(crate) struct Fetch {
 
 impl Fetch {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
-        let fetch = match self.url.parse() {
+        let mut fetch = match self.url.parse() {
             Ok(url) => self.request(url)?,
             Err(refusal) => return Ok(failed(format_args!("refused: {refusal}"))),
         };
-        // Opened first, so that nothing is requested whose receipt cannot be kept.
+
         let log = self.receipts.as_ref().map(|path| {
             File::options()
                 .create(true)
@@ -65,15 +64,17 @@ impl Fetch {
                 .open(path)
                 .with_context(|| format!("cannot write {}", path.display()))
         });
-        let log = log.transpose()?;
+        let log = log.transpose()?.map(Arc::new);
+        if let Some(log) = log.clone() {
+            fetch = fetch.keep_receipts(move |permit| append(&log, permit.receipt()));
+        }
         let builder = self
             .resolve
             .into_iter()
             .fold(self.service.builder(), |builder, route| builder.route(route));
 
         match self.deciding.guard(builder)?.fetch(fetch).await {
-            Ok(Fetched { url, mut response, receipts }) => {
-                append(log, &receipts)?;
+            Ok(Fetched { url, mut response, .. }) => {
                 response.body.set_limit(self.max_size.unwrap_or(u64::MAX));
                 Ok(match print_body(response.body).await? {
                     Err(cause) => failed(format_args!(
@@ -86,9 +87,12 @@ impl Fetch {
                     Ok(()) => Exit::Yes,
                 })
             }
-            Err(FetchRefusal { refusal, receipts }) => {
-                append(log, receipts.iter().chain(refusal.receipt()))?;
-                Ok(failed(format_args!("refused: {refusal}")))
+            Err(stopped) => {
+                warn(format_args!("refused: {stopped}{}", options::hint(&stopped.refusal)));
+                if let (Some(log), Some(receipt)) = (log, stopped.refusal.receipt()) {
+                    append(&log, receipt).context("cannot keep the receipt")?;
+                }
+                Ok(Exit::No)
             }
         }
     }
@@ -137,18 +141,9 @@ fn read_data(data: &str) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn append<'r>(
-    log: Option<File>,
-    receipts: impl IntoIterator<Item = &'r Receipt>,
-) -> anyhow::Result<()> {
-    let Some(mut log) = log else {
-        return Ok(());
-    };
-    for receipt in receipts {
-        let line = Json::parse(receipt.as_bytes())?.to_canonical() + "\n";
-        log.write_all(line.as_bytes()).context("cannot write the receipts")?;
-    }
-    Ok(())
+fn append(mut log: &File, receipt: &Receipt) -> io::Result<()> {
+    let line = Json::parse(receipt.as_bytes()).map_err(io::Error::other)?.to_canonical() + "\n";
+    log.write_all(line.as_bytes())
 }
 
 /// Streams exact bytes to a file or pipe. A terminal gets text, so that a page cannot drive it.

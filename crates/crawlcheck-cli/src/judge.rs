@@ -14,10 +14,14 @@ use crawlcheck_guard::{
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::documents::{Piece, Pieces};
+use crate::documents::{Document, Piece, Pieces};
+
+/// Lines are printed in order, so this many wait in memory at once.
+const LINES_HELD: usize = 1024;
 
 pub(crate) struct Judge {
-    pub(crate) keys: Arc<Keys>,
+    /// Without keys, every document is refused for the same reason.
+    pub(crate) keys: Result<Arc<Keys>, Refusal>,
     pub(crate) now: Timestamp,
     pub(crate) request: Option<Request>,
     pub(crate) nonce: Option<Nonce>,
@@ -39,11 +43,16 @@ impl Judge {
         let mut worst = None;
         loop {
             let (batch, read) = pieces.next_batch();
-            let lines: Vec<_> =
-                batch.par_iter().flat_map(|piece| self.piece(&file, piece)).collect();
-            for (exit, line) in lines {
-                worst = worst.max(Some(exit));
-                writeln!(out, "{line}")?;
+            let documents: Vec<_> = batch.par_iter().flat_map_iter(Piece::documents).collect();
+            for documents in documents.chunks(LINES_HELD) {
+                for (exit, line) in documents
+                    .par_iter()
+                    .map(|document| self.line(&file, document))
+                    .collect::<Vec<_>>()
+                {
+                    worst = worst.max(Some(exit));
+                    writeln!(out, "{line}")?;
+                }
             }
             out.flush()?;
             match read {
@@ -56,42 +65,40 @@ impl Judge {
         }
     }
 
-    fn piece(&self, file: &str, piece: &Piece) -> Vec<(Exit, String)> {
-        let documents = piece.documents();
-        let numbered = documents.len() > 1;
-        let judge = |(index, document): (usize, Result<&str, String>)| {
-            let (exit, finding) = match document.map(|text| self.document(text.as_bytes())) {
+    fn line(&self, file: &str, document: &Document<'_>) -> (Exit, String) {
+        let (exit, finding) =
+            match document.text.as_ref().map(|text| self.document(text.as_bytes())) {
                 Ok(Ok(finding)) => (Exit::Yes, finding),
                 Ok(Err(refusal)) => {
                     (Exit::No, Finding::refused(refusal.code(), refusal.reason().into()))
                 }
-                Err(cause) => (Exit::Unreadable, Finding::refused(Code::Malformed, cause)),
+                Err(cause) => (
+                    Exit::Unreadable,
+                    Finding::refused(Code::Malformed, format!("not valid JSON: {cause}")),
+                ),
             };
-            let line =
-                Line { file, line: piece.line, item: numbered.then_some(index + 1), finding };
-            (
-                exit,
-                if self.json {
-                    serde_json::to_string(&line).expect("plain data")
-                } else {
-                    printable(line)
-                },
-            )
-        };
-        documents.into_par_iter().enumerate().map(judge).collect()
+        let line = Line { file, line: document.line, item: document.item, finding };
+        (
+            exit,
+            if self.json {
+                serde_json::to_string(&line).expect("plain data")
+            } else {
+                printable(line)
+            },
+        )
     }
 
     fn document(&self, text: &[u8]) -> Result<Finding, Refusal> {
+        const NOT_PERMISSION: &str = "(--act checks if it permits acting)";
+        let keys = self.keys.as_ref().map_err(Refusal::clone)?;
         if self.request.is_none() && self.nonce.is_none() {
-            let document = Unverified::parse(text)?.verify(&self.keys, self.now)?;
+            let document = Unverified::parse(text)?.verify(keys, self.now)?;
             let kind = document.kind().unwrap_or("document");
             let member = |name| document.get(name).and_then(Json::as_str);
             let reason = match (member("decision"), member("action"), member("domain")) {
-                (Some(decision), Some(action), Some(domain)) => {
-                    format!(
-                        "an authentic {kind}: {decision} for {action} on {domain} (--act checks if it permits acting)"
-                    )
-                }
+                (Some(decision), Some(action), Some(domain)) => format!(
+                    "an authentic {kind}: {decision} for {action} on {domain} {NOT_PERMISSION}"
+                ),
                 _ => format!("an authentic {kind}"),
             };
             return Ok(Finding::accepted(
@@ -102,16 +109,24 @@ impl Judge {
             ));
         }
 
-        let receipt = Receipt::verify(text, &self.keys, self.now)?;
-        let reason = match (&self.request, &self.nonce) {
-            (Some(request), nonce) => receipt
-                .audit(request, nonce.as_ref(), self.now)
-                .map(|()| format!("permits {request}")),
-            (None, nonce) => nonce
-                .iter()
-                .try_for_each(|nonce| receipt.answers(nonce))
-                .map(|()| "carries the nonce".into()),
-        }?;
+        let receipt = Receipt::verify(text, keys, self.now)?;
+        let reason = if let Some(request) = &self.request {
+            receipt.audit(request, self.nonce.as_ref(), self.now)?;
+            let only =
+                receipt.describe_operation().map(|operation| format!(", only for {operation}"));
+            format!(
+                "permits {} on {}{}",
+                request.action(),
+                request.domain(),
+                only.unwrap_or_default()
+            )
+        } else {
+            self.nonce.iter().try_for_each(|nonce| receipt.answers(nonce))?;
+            let decision = receipt
+                .decision()
+                .map_or("something unknown".into(), |decision| decision.to_string());
+            format!("carries the nonce, and decides {decision} {NOT_PERMISSION}")
+        };
         Ok(Finding::accepted(receipt.acceptance(), reason, receipt.digest(), receipt.signer()))
     }
 }

@@ -6,6 +6,7 @@ mod documents;
 mod fetch;
 mod judge;
 mod mock;
+mod operation;
 mod options;
 mod verify;
 

@@ -1,13 +1,12 @@
 //! The options that several commands share, and the guard that they describe.
 
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
 use clap::Args;
-use cli_support::warn;
-use crawlcheck_guard::{Guard, GuardBuilder, MAX_RECEIPT_BYTES, Method, Template};
+use cli_support::{ask, can_ask};
+use crawlcheck_guard::{Code, Guard, GuardBuilder, MAX_RECEIPT_BYTES, Method, Refusal, Template};
 use url::Url;
 
 /// How to reach CrawlCheck.
@@ -83,13 +82,11 @@ impl Deciding {
         let guard = builder.build()?;
         Ok(if self.yes {
             guard.with_confirmation(|_| async { true })
-        } else if io::stdin().is_terminal() && io::stderr().is_terminal() {
+        } else if can_ask() {
             guard.with_confirmation(|pending| {
-                warn(format_args!(
-                    "CrawlCheck wants a person to confirm {}. Proceed? [y/N]",
-                    pending.request()
-                ));
-                async { tokio::task::spawn_blocking(read_yes).await.unwrap_or(false) }
+                let question =
+                    format!("CrawlCheck wants a person to confirm {}. Proceed?", pending.request());
+                async { tokio::task::spawn_blocking(|| ask(question)).await.unwrap_or(false) }
             })
         } else {
             guard
@@ -97,9 +94,13 @@ impl Deciding {
     }
 }
 
-fn read_yes() -> bool {
-    let answer = io::stdin().lines().next().and_then(Result::ok).unwrap_or_default();
-    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+/// What to add to a refusal, where a flag would change it.
+pub(crate) fn hint(refusal: &Refusal) -> &'static str {
+    match refusal.code() {
+        Code::ConfirmationMissing => " (run it at a terminal, or pass --yes)",
+        Code::DecisionWarn => " (pass --allow-warn to proceed)",
+        _ => "",
+    }
 }
 
 pub(crate) fn seconds(text: &str) -> anyhow::Result<Duration> {

@@ -9,10 +9,11 @@ use chrono::{DateTime, Utc};
 use clap::Args;
 use cli_support::{Exit, read_text, warn};
 use crawlcheck_guard::{
-    Directory, Keys, MAX_DOCUMENT_BYTES, Nonce, Refusal, Request, Rotation, Timestamp,
+    Action, Directory, Domain, Keys, MAX_DOCUMENT_BYTES, Nonce, Refusal, Rotation, Timestamp,
 };
 
 use crate::judge::Judge;
+use crate::operation::Operation;
 use crate::options::Service;
 
 #[derive(Args)]
@@ -22,7 +23,9 @@ pub(crate) struct Verify {
     files: Vec<PathBuf>,
     /// Also require a current receipt that permits this, such as example.com:read
     #[arg(long, value_name = "DOMAIN:ACTION", value_parser = act)]
-    act: Option<Request>,
+    act: Option<(Domain, Action)>,
+    #[command(flatten)]
+    operation: Operation,
     /// With --act, accept a warn decision
     #[arg(long, requires = "act")]
     allow_warn: bool,
@@ -51,6 +54,12 @@ pub(crate) struct Verify {
 impl Verify {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         ensure!(self.online || self.service.base.is_none(), "--base is used only with --online");
+        ensure!(
+            self.act.is_some() || !self.operation.is_named(),
+            "--url and --tool are used only with --act"
+        );
+        let request =
+            self.act.map(|(domain, action)| self.operation.request(domain, action)).transpose()?;
         let keys = match &self.directory {
             Some(directory) => {
                 let rotation = self
@@ -58,21 +67,15 @@ impl Verify {
                     .as_deref()
                     .map(|path| saved(path, "rotation record", Rotation::parse));
                 let directory = saved(directory, "key directory", Directory::parse)?;
-                Arc::new(Keys::new(directory, &rotation.transpose()?.unwrap_or_default()))
+                Ok(Arc::new(Keys::new(directory, &rotation.transpose()?.unwrap_or_default())))
             }
-            None if self.online => match self.service.builder().build()?.keys().await {
-                Ok(keys) => keys,
-                Err(refusal) => {
-                    warn(format_args!("refused: {refusal}"));
-                    return Ok(Exit::No);
-                }
-            },
-            None => Arc::new(Keys::production()),
+            None if self.online => self.service.builder().build()?.keys().await,
+            None => Ok(Arc::new(Keys::production())),
         };
         let judge = Judge {
             keys,
             now: self.now.unwrap_or_else(Utc::now),
-            request: self.act.map(|request| request.allow_warn(self.allow_warn)),
+            request: request.map(|request| request.allow_warn(self.allow_warn)),
             nonce: self.nonce,
             json: self.json,
         };
@@ -95,10 +98,10 @@ fn saved<T>(path: &Path, what: &str, parse: fn(&[u8]) -> Result<T, Refusal>) -> 
         .map_err(|refusal| anyhow!("{} is not a {what}: {}", path.display(), refusal.reason()))
 }
 
-fn act(text: &str) -> anyhow::Result<Request> {
+fn act(text: &str) -> anyhow::Result<(Domain, Action)> {
     let (domain, action) =
         text.rsplit_once(':').context("expected DOMAIN:ACTION, such as example.com:read")?;
-    Ok(Request::site(domain.parse()?, action.parse()?))
+    Ok((domain.parse()?, action.parse()?))
 }
 
 fn time(text: &str) -> anyhow::Result<Timestamp> {

@@ -189,6 +189,15 @@ fn fetch_prints_the_page_and_keeps_receipts_that_verify() {
         );
     }
     assert_eq!(desk.codes("verify log --online --base BASE"), (0, "ok ok ok ok".into()));
+
+    let audit = "verify log --online --base BASE --act good.example:read";
+    assert!(
+        desk.run(audit)
+            .out
+            .contains(r#"permits read on good.example, only for GET "https://good.example/""#)
+    );
+    let (status, codes) = desk.codes(&format!("{audit} --url https://good.example/other"));
+    assert!(status == 1 && codes.starts_with("operation_mismatch"), "{codes}");
 }
 
 #[test]
@@ -210,4 +219,34 @@ fn conform_passes_our_suite_and_fails_a_wrong_expectation() {
         (1, &json!(1), &json!("fail"))
     );
     assert!(desk.run("conform --suite suite.json").out.starts_with(r"FAIL  a\u{1b}[2J"));
+}
+
+#[cfg(unix)]
+#[test]
+fn only_an_answer_typed_after_the_question_counts() {
+    use std::io::Write;
+
+    use rustix::pty;
+
+    let desk = Desk::new();
+    for (typed_early, answer, status) in [("", "y\n", 0), ("y\n", "n\n", 1)] {
+        let mut keyboard =
+            fs::File::from(pty::openpt(pty::OpenptFlags::RDWR | pty::OpenptFlags::NOCTTY).unwrap());
+        pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
+        let name = pty::ptsname(&keyboard, Vec::new()).unwrap().into_string().unwrap();
+        let terminal = || fs::File::options().read(true).write(true).open(&name).unwrap();
+        let mut command = Command::new(PROGRAM);
+        command
+            .args(["check", "shop.example", "transact", "--base", &desk.base])
+            .stdin(terminal())
+            .stderr(terminal())
+            .stdout(Stdio::null());
+
+        keyboard.write_all(typed_early.as_bytes()).unwrap();
+        let mut check = command.spawn().unwrap();
+        drop(command);
+        assert!(BufReader::new(&keyboard).lines().any(|line| line.unwrap().contains("[y/N]")));
+        keyboard.write_all(answer.as_bytes()).unwrap();
+        assert_eq!(check.wait().unwrap().code(), Some(status));
+    }
 }

@@ -16,7 +16,7 @@ mod time;
 #[cfg(feature = "client")]
 pub use client::{
     ApiKey, BuildError, DEFAULT_BASE, Fetch, FetchRefusal, Fetched, Guard, GuardBuilder,
-    MAX_REDIRECTS, RECEIPT_HEADER,
+    GuardedHop, MAX_REDIRECTS, RECEIPT_HEADER,
 };
 pub use document::{MAX_DOCUMENT_BYTES, Unverified, Verified, signing_message};
 pub use keys::{Acceptance, DIRECTORY_PATH, Directory, Keys, ROTATION_PATH, Rotation};

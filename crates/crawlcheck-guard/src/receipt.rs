@@ -78,6 +78,11 @@ impl Receipt {
         self.0.decision
     }
 
+    /// The one operation that it was decided for, in words, unless it is for the whole site.
+    pub fn describe_operation(&self) -> Option<String> {
+        (!matches!(self.0.operation, Echo::Absent)).then(|| self.0.operation.to_string())
+    }
+
     /// CrawlCheck's codes for why it decided so.
     pub fn reason_codes(&self) -> &[String] {
         &self.0.reason_codes
@@ -118,6 +123,7 @@ impl Receipt {
         self.same_action(request.action())?;
         nonce.map_or(Ok(()), |nonce| self.answers(nonce))?;
         self.same_operation(request.operation())?;
+        self.same_tools(request.context.mcp.as_ref().and_then(|server| server.tools_sha256))?;
         self.in_time(request.action(), now)?;
         self.bound_to_evidence()
     }
@@ -151,10 +157,19 @@ impl Receipt {
                 "the receipt is for {named}, not {asked}"
             );
         }
+        Ok(())
+    }
+
+    fn same_tools(&self, approved: Option<Sha256Digest>) -> Result<(), Refusal> {
+        let is_met = match self.0.tools {
+            Tools::NotAssessed => approved.is_none(),
+            Tools::Match(expected) => approved.is_none_or(|approved| approved == expected),
+            Tools::Changed => false,
+        };
         require!(
-            !self.0.tools_changed,
+            is_met,
             ToolsChanged,
-            "the MCP server's tools are not the approved ones"
+            "the receipt does not show the MCP server's tools to be the approved ones"
         );
         Ok(())
     }
@@ -214,7 +229,7 @@ struct Contents {
     action: String,
     nonce: Option<String>,
     operation: Echo,
-    tools_changed: bool,
+    tools: Tools,
     decided_at: Option<Timestamp>,
     expires_at: Option<Timestamp>,
     skew: TimeDelta,
@@ -234,10 +249,7 @@ impl Contents {
             action: json.read_member("action")?.unwrap_or_default(),
             nonce: json.read_member("nonce")?,
             operation: Echo::read(json.get("operation")),
-            tools_changed: json.get("assessed").is_some_and(|assessed| {
-                assessed.get("expected_tools_sha256").is_some()
-                    && assessed.read_member("matches") != Ok(Some(true))
-            }),
+            tools: Tools::read(json.get("assessed")),
             decided_at: time("decided_at")?,
             expires_at: time("expires_at")?,
             skew: TimeDelta::milliseconds((skew.clamp(0.0, MAX_CLOCK_SKEW_SECONDS) * 1e3) as i64),
@@ -248,5 +260,26 @@ impl Contents {
             decision: json.read_member("decision").unwrap_or_default(),
             reason_codes: json.read_member("reason_codes").ok().flatten().unwrap_or_default(),
         })
+    }
+}
+
+/// What the receipt's `assessed` says of an MCP server's tool list.
+#[derive(Debug, Clone, Copy)]
+enum Tools {
+    NotAssessed,
+    Match(Sha256Digest),
+    Changed,
+}
+
+impl Tools {
+    fn read(assessed: Option<&Json<'_>>) -> Self {
+        let read = |assessed: &Json<'_>| {
+            (assessed.read_member("expected_tools_sha256"), assessed.read_member("matches"))
+        };
+        match assessed.map(read) {
+            None | Some((Ok(None), _)) => Self::NotAssessed,
+            Some((Ok(Some(expected)), Ok(Some(true)))) => Self::Match(expected),
+            Some(_) => Self::Changed,
+        }
     }
 }

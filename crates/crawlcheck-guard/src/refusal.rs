@@ -242,6 +242,8 @@ checks! {
         AddressNotPublic,
         /// More redirects than the limit.
         TooManyRedirects,
+        /// The caller could not keep the receipt, so the request was not sent.
+        ReceiptNotKept,
         /// The request was permitted, but the site gave no answer.
         SiteUnreachable,
     }

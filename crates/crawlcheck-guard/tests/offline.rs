@@ -5,7 +5,8 @@ use crawlcheck_conformance::issuer::{Question, directory, sign, test_key};
 use crawlcheck_guard::Acceptance::{Bound, ExpectedPurpose};
 use crawlcheck_guard::{
     Acceptance, Action, Code, Decision, Directory, Domain, Keys, MAX_DOCUMENT_BYTES,
-    MAX_RECEIPT_BYTES, Method, Receipt, Rotation, SiteUrl, Timestamp, ToolCall, Unverified,
+    MAX_RECEIPT_BYTES, McpServer, Method, Nonce, Receipt, Request, Rotation, SiteUrl, Timestamp,
+    ToolCall, Unverified,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -102,11 +103,38 @@ fn a_document_is_judged_at_its_latest_time_or_else_now() {
 }
 
 #[test]
+fn an_approved_tool_list_must_be_confirmed_by_the_receipt() {
+    let (approved, other) = (Sha256Digest::of("approved"), Sha256Digest::of("other"));
+    let server =
+        McpServer { url: "https://a.example/mcp".parse().unwrap(), tools_sha256: Some(approved) };
+    let request =
+        Request::site("a.example".parse().unwrap(), Action::Connect).with_mcp_server(server);
+    let question: Question =
+        serde_json::from_slice(&request.preflight_body(&Nonce::from_random([0; 16]))).unwrap();
+    let audit = |assessed: Value| {
+        let mut body = json!(question.answer(Decision::Allow, now()));
+        body["assessed"] = assessed;
+        let text = serde_json::to_vec(&sign(&test_key("decisions"), body)).unwrap();
+        let receipt = Receipt::verify(&text, &parse_keys(&json!(directory())), now()).unwrap();
+        receipt.audit(&request, None, now()).map_err(|refusal| refusal.code())
+    };
+    assert_eq!(audit(json!({ "expected_tools_sha256": approved, "matches": true })), Ok(()));
+    assert_eq!(
+        audit(json!({ "expected_tools_sha256": other, "matches": true })),
+        Err(Code::ToolsChanged)
+    );
+    assert_eq!(audit(json!(null)), Err(Code::ToolsChanged));
+}
+
+#[test]
 fn a_damaged_key_file_is_refused_whole() {
     let key = json!(test_key("documents").public_key().to_jwk());
     let mut misdated = key.clone();
     misdated["nbf"] = json!("soon");
-    for directory in [json!({}), json!({ "keys": [key, key] }), json!({ "keys": [misdated] })] {
+    let curveless = json!({ "keys": [{ "kty": "OKP", "x": key["x"] }] });
+    for directory in
+        [json!({}), curveless, json!({ "keys": [key, key] }), json!({ "keys": [misdated] })]
+    {
         assert_eq!(
             Directory::parse(directory.to_string().as_bytes()).unwrap_err().code(),
             Code::Malformed

@@ -103,7 +103,7 @@ async fn a_name_at_a_private_address_is_refused_whatever_the_receipt_says() {
         .site_client(Client::with_transport(Aliased(site)));
 
     let stopped = guard.build().unwrap().fetch(page()).await.unwrap_err();
-    assert_eq!((stopped.refusal.code(), stopped.receipts.len()), (Code::AddressNotPublic, 1));
+    assert_eq!((stopped.refusal.code(), stopped.hops.len()), (Code::AddressNotPublic, 1));
     assert!(visitors.lock().unwrap().is_empty());
 }
 

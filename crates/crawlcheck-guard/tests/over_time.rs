@@ -7,8 +7,8 @@ use bytes::Bytes;
 use chrono::Utc;
 use crawlcheck_conformance::issuer::{Question, published, sign, test_key};
 use crawlcheck_guard::{
-    Action, Code, DIRECTORY_PATH, Decision, Fetch, Guard, GuardBuilder, OnWarn, PREFLIGHT_PATH,
-    Policy, ROTATION_PATH, Request, Template,
+    Action, Code, DIRECTORY_PATH, Decision, Fetch, Guard, GuardBuilder, Method, OnWarn,
+    PREFLIGHT_PATH, Policy, ROTATION_PATH, Request, Template,
 };
 use http::{HeaderMap, StatusCode};
 use public_http::{Client, Response, Sending, Transport};
@@ -24,6 +24,7 @@ struct World {
     rotation: (u16, Value),
     retry_after: Option<String>,
     latency: Duration,
+    directory_hangs: bool,
     seen: Vec<public_http::Request>,
 }
 
@@ -62,10 +63,12 @@ impl Transport for Service {
                 (if request.url.path() == "/last" { 200 } else { 302 }, json!("a page"))
             }
         };
+        let hangs = world.directory_hangs && request.url.path() == DIRECTORY_PATH;
+        let latency = if hangs { 60 * MINUTE } else { world.latency };
         world.seen.push(request);
         let (status, body) =
             (StatusCode::from_u16(status).unwrap(), Bytes::from(body.to_string()).into());
-        let latency = world.latency;
+
         Box::pin(async move {
             sleep(latency).await;
             Ok(Response { status, headers, body })
@@ -82,6 +85,7 @@ impl Service {
             rotation: (404, json!({})),
             retry_after: None,
             latency: Duration::from_millis(10),
+            directory_hangs: false,
             seen: Vec::new(),
         })))
     }
@@ -190,6 +194,40 @@ async fn a_compromise_is_never_forgotten() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_compromise_counts_at_once_even_while_the_directory_hangs() {
+    let (service, guard) = Service::with_guard();
+    assert_eq!(check(&guard).await, Ok(()));
+    service.world().rotation = compromised("decisions");
+    service.world().directory_hangs = true;
+    service.world().signer = "stranger";
+    sleep(MINUTE).await;
+    tokio::time::timeout(Duration::from_secs(1), check(&guard))
+        .await
+        .expect_err("the caller gives up");
+
+    service.world().rotation = (404, json!({}));
+    service.world().directory_hangs = false;
+    service.world().signer = "decisions";
+    assert_eq!(check(&guard).await, Err(Code::KeyCompromised));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fetch_that_stops_says_what_it_had_already_sent() {
+    let (service, guard) = Service::with_guard();
+    let fetch = Fetch::new(Method::Post, "https://good.example/pay".parse().unwrap())
+        .keep_receipts(|permit| match permit.request().action() {
+            Action::Read => Err(std::io::Error::other("the disk is full")),
+            _ => Ok(()),
+        });
+    let stopped = guard.fetch(fetch).await.unwrap_err();
+    assert_eq!((stopped.refusal.code(), service.count("/last")), (Code::ReceiptNotKept, 0));
+    assert!(
+        stopped.to_string().ends_with("already sent: POST https://good.example/pay (302 Found)"),
+        "{stopped}"
+    );
+}
+
+#[tokio::test(start_paused = true)]
 async fn nothing_is_asked_until_retry_after_has_passed() {
     let (service, guard) = Service::with_guard();
     service.world().retry_after = Some("30".into());
@@ -220,14 +258,14 @@ async fn the_deadline_is_for_the_whole_call_and_leaves_out_the_person() {
     });
     let fetched = guard.fetch(fetch()).await.unwrap();
     assert_eq!(
-        (fetched.url.to_string(), fetched.receipts.len()),
+        (fetched.url.to_string(), fetched.hops.len()),
         ("https://good.example/last".into(), 2)
     );
 
     // Four requests of 9 s each: none is too slow alone.
     service.world().latency = Duration::from_secs(9);
     let stopped = guard.fetch(fetch()).await.unwrap_err();
-    assert_eq!((stopped.refusal.code(), stopped.receipts.len()), (Code::Timeout, 2));
+    assert_eq!((stopped.refusal.code(), stopped.hops.len()), (Code::Timeout, 2));
 }
 
 #[tokio::test(start_paused = true)]

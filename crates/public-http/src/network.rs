@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 use std::sync::{Arc, LazyLock};
 
 use futures_util::stream;
-use http::HeaderValue;
-use http::header::HOST;
+use http::header::{CONTENT_LENGTH, HOST};
+use http::{HeaderValue, Method};
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls_platform_verifier::BuilderVerifierExt;
 use url::{Origin, Position, Url};
@@ -131,6 +131,12 @@ impl Transport for Network {
     fn send(&self, mut request: Request) -> Sending<'_> {
         Box::pin(async move {
             let pool = self.pool_for(&mut request)?;
+            // RFC 9110 §8.6: these methods state even an empty body's length, and some servers insist.
+            if request.body.is_empty()
+                && matches!(request.method, Method::POST | Method::PUT | Method::PATCH)
+            {
+                request.headers.insert(CONTENT_LENGTH, 0.into());
+            }
             let mut outgoing = reqwest::Request::new(request.method, request.url);
             *outgoing.headers_mut() = request.headers;
             *outgoing.body_mut() = Some(request.body.into());

@@ -1,9 +1,12 @@
 //! The guarded fetch: no request leaves without a permit of its own (spec §8).
 
+use std::sync::Arc;
 use std::time::Duration;
+use std::{fmt, io};
 
 use bytes::Bytes;
-use http::header::{HOST, HeaderMap, HeaderName, HeaderValue};
+use http::StatusCode;
+use http::header::{CONTENT_LENGTH, HOST, HeaderMap, HeaderName, HeaderValue, TRANSFER_ENCODING};
 use public_http::{Deadline, Error, Response};
 use url::Origin;
 
@@ -19,7 +22,7 @@ pub const MAX_REDIRECTS: usize = 10;
 pub const RECEIPT_HEADER: HeaderName = HeaderName::from_static("crawlcheck-receipt");
 
 /// A request for [`Guard::fetch`].
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 #[must_use]
 pub struct Fetch {
     first: Hop,
@@ -27,7 +30,10 @@ pub struct Fetch {
     allow_warn: bool,
     max_redirects: usize,
     body_timeout: Duration,
+    keep: Arc<Keep>,
 }
+
+type Keep = dyn Fn(&Permit) -> io::Result<()> + Send + Sync;
 
 impl Fetch {
     /// A request with no headers and no body.
@@ -38,6 +44,7 @@ impl Fetch {
             allow_warn: false,
             max_redirects: MAX_REDIRECTS,
             body_timeout: Duration::from_secs(600),
+            keep: Arc::new(|_| Ok(())),
         }
     }
 
@@ -78,6 +85,36 @@ impl Fetch {
     pub fn body_timeout(self, body_timeout: Duration) -> Self {
         Self { body_timeout, ..self }
     }
+
+    /// Shows `keep` each hop's permit before its request leaves. If it fails, nothing is sent.
+    pub fn keep_receipts(
+        self,
+        keep: impl Fn(&Permit) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { keep: Arc::new(keep), ..self }
+    }
+}
+
+impl fmt::Debug for Fetch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fetch")
+            .field("method", &self.first.method)
+            .field("url", &self.first.url)
+            .finish_non_exhaustive()
+    }
+}
+
+/// One request that a fetch was permitted to send, and set out to.
+#[derive(Debug, Clone)]
+pub struct GuardedHop {
+    /// Its method.
+    pub method: Method,
+    /// Its URL.
+    pub url: SiteUrl,
+    /// The receipt that permitted it.
+    pub receipt: Receipt,
+    /// The site's answer. Without one, the request may or may not have arrived.
+    pub status: Option<StatusCode>,
 }
 
 /// The last response of a fetch, whatever its status, with the body still to be read.
@@ -87,53 +124,77 @@ pub struct Fetched {
     pub url: SiteUrl,
     /// Its response.
     pub response: Response,
-    /// The receipt for each request sent, in order.
-    pub receipts: Vec<Receipt>,
+    /// Each request with its receipt, in order.
+    pub hops: Vec<GuardedHop>,
 }
 
-/// A fetch that stopped short.
+/// A fetch that stopped short. Earlier hops have had their effect, so look before retrying.
 #[derive(Debug, Clone, thiserror::Error)]
-#[error("{refusal}")]
 pub struct FetchRefusal {
     /// Why it stopped.
     pub refusal: Refusal,
-    /// The receipt for each hop that was permitted before then, in order.
-    pub receipts: Vec<Receipt>,
+    /// Each request before then with its receipt, in order.
+    pub hops: Vec<GuardedHop>,
+}
+
+impl fmt::Display for FetchRefusal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.refusal)?;
+        let mut with_effects =
+            self.hops.iter().filter(|hop| hop.method.default_action() != Action::Read);
+        with_effects.try_for_each(|GuardedHop { method, url, status, .. }| match status {
+            Some(status) => write!(f, "; already sent: {method} {url} ({status})"),
+            None => write!(f, "; perhaps sent: {method} {url}"),
+        })
+    }
 }
 
 impl Guard {
     /// Requests a URL and follows its redirects, asking CrawlCheck before every hop.
     pub async fn fetch(&self, fetch: Fetch) -> Result<Fetched, FetchRefusal> {
-        let mut receipts = Vec::new();
-        match self.follow(fetch, &mut receipts).await {
-            Ok((url, response)) => Ok(Fetched { url, response, receipts }),
-            Err(refusal) => Err(FetchRefusal { refusal, receipts }),
+        let mut hops = Vec::new();
+        match self.follow(fetch, &mut hops).await {
+            Ok((url, response)) => Ok(Fetched { url, response, hops }),
+            Err(refusal) => Err(FetchRefusal { refusal, hops }),
         }
     }
 
     async fn follow(
         &self,
         fetch: Fetch,
-        receipts: &mut Vec<Receipt>,
+        hops: &mut Vec<GuardedHop>,
     ) -> Result<(SiteUrl, Response), Refusal> {
-        let Fetch { first: mut hop, action, allow_warn, max_redirects, body_timeout } = fetch;
-        require!(
-            !hop.headers.contains_key(HOST),
-            UrlRefused,
-            "a Host header could reach a site other than the one asked about"
-        );
+        let Fetch { first: mut hop, action, allow_warn, max_redirects, body_timeout, keep } = fetch;
+        // These could select another site than the one asked about, or cut the body short.
+        for name in [HOST, CONTENT_LENGTH, TRANSFER_ENCODING] {
+            require!(
+                !hop.headers.contains_key(&name),
+                UrlRefused,
+                "the {name} header is the guard's to set"
+            );
+        }
         let start = hop.url.as_url().origin();
         let mut deadline = Deadline::after(self.shared.timeout);
 
         for _ in 0..=max_redirects {
-            let request = Request::url(hop.method, hop.url.clone())
-                .with_action(action.unwrap_or(hop.method.default_action()))
+            let (method, url) = (hop.method, hop.url.clone());
+            let request = Request::url(method, url.clone())
+                .with_action(action.unwrap_or(method.default_action()))
                 .allow_warn(allow_warn);
             let permit = self.check_by(&request, &mut deadline).await?;
-            receipts.push(permit.receipt().clone());
+            keep(&permit).map_err(|cause| {
+                Refusal::new(Code::ReceiptNotKept, format!("cannot keep the receipt: {cause}"))
+            })?;
 
-            let mut response = self.send(&hop, permit, &start, deadline).await?;
-            let url = hop.url.clone();
+            let receipt = permit.receipt().clone();
+            let response = self.send(&hop, permit, &start, deadline).await;
+            hops.push(GuardedHop {
+                method,
+                url: url.clone(),
+                receipt,
+                status: response.as_ref().ok().map(|response| response.status),
+            });
+            let mut response = response?;
             match hop.redirected(response.status, &response.headers)? {
                 Some(next) => hop = next,
                 None => {

@@ -70,7 +70,7 @@ impl KeyCache {
         service: &Service,
         deadline: Deadline,
     ) -> Result<Arc<Keys>, Refusal> {
-        match reader.read(service, deadline).await {
+        match reader.read(service, deadline, || *self.fresh() = None).await {
             Ok(fresh) => Ok(self.fresh().insert(fresh).keys.clone()),
             Err(refusal) => {
                 // A timeout is this task's own: the next may have longer.
@@ -106,14 +106,25 @@ struct Held<T> {
 }
 
 impl Reader {
-    async fn read(&mut self, service: &Service, deadline: Deadline) -> Result<Fresh, Refusal> {
-        let (directory, mut rotation) =
-            tokio::join!(service.directory(deadline), service.rotation(deadline));
-        if let (Ok(rotation), Some(earlier)) = (&mut rotation, &self.rotation) {
-            rotation.remember_compromises(&earlier.value);
-        }
-        let directory = keep(&mut self.directory, directory);
-        let rotation = keep(&mut self.rotation, rotation);
+    async fn read(
+        &mut self,
+        service: &Service,
+        deadline: Deadline,
+        on_compromise: impl FnOnce(),
+    ) -> Result<Fresh, Refusal> {
+        // Each half is kept as it arrives, so a compromise survives the other half hanging.
+        let directory = async { keep(&mut self.directory, service.directory(deadline).await) };
+        let rotation = async {
+            let mut read = service.rotation(deadline).await;
+            if let (Ok(rotation), Some(earlier)) = (&mut read, &self.rotation) {
+                rotation.remember_compromises(&earlier.value);
+                if rotation.compromise_count() > earlier.value.compromise_count() {
+                    on_compromise();
+                }
+            }
+            keep(&mut self.rotation, read)
+        };
+        let (directory, rotation) = tokio::join!(directory, rotation);
         let (directory, rotation) = (directory?, rotation?);
         Ok(Fresh {
             keys: Arc::new(Keys::new(directory.value.clone(), &rotation.value)),

@@ -8,5 +8,5 @@ mod redirect;
 mod service;
 
 pub use builder::{ApiKey, BuildError, DEFAULT_BASE, GuardBuilder};
-pub use fetch::{Fetch, FetchRefusal, Fetched, MAX_REDIRECTS, RECEIPT_HEADER};
+pub use fetch::{Fetch, FetchRefusal, Fetched, GuardedHop, MAX_REDIRECTS, RECEIPT_HEADER};
 pub use guard::Guard;

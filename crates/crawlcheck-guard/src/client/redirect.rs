@@ -19,10 +19,9 @@ const SAFE_HEADERS: [HeaderName; 6] = [
 ];
 
 /// Headers that describe a body, and go when it does.
-const BODY_HEADERS: [HeaderName; 5] = [
+const BODY_HEADERS: [HeaderName; 4] = [
     header::CONTENT_ENCODING,
     header::CONTENT_LANGUAGE,
-    header::CONTENT_LENGTH,
     header::CONTENT_LOCATION,
     header::CONTENT_TYPE,
 ];

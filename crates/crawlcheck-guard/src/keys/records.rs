@@ -30,13 +30,22 @@ impl Directory {
 
         let mut keys = BTreeMap::new();
         for entry in entries {
-            if entry.get("crv").and_then(Json::as_str) == Some("Ed25519") {
+            if !is_another_type(entry) {
                 let (id, key) = published_key(entry)?;
                 require!(keys.insert(id, key).is_none(), Malformed, "key {id} is listed twice");
             }
         }
         Ok(Self(keys))
     }
+}
+
+/// Only a key that says so is passed over: dropping a damaged one could promote a weaker key.
+fn is_another_type(entry: &Json<'_>) -> bool {
+    let text = |name| entry.get(name).and_then(Json::as_str);
+    matches!(
+        (text("kty"), text("crv")),
+        (Some("RSA" | "EC" | "AKP"), _) | (Some("OKP"), Some("Ed448" | "X25519" | "X448"))
+    )
 }
 
 fn published_key(entry: &Json<'_>) -> Result<(Thumbprint, Key), JsonError> {
@@ -77,6 +86,11 @@ impl Rotation {
     /// Adds the compromises that an `earlier` record knew of, so that none is forgotten.
     pub fn remember_compromises(&mut self, earlier: &Self) {
         self.compromised.extend(&earlier.compromised);
+    }
+
+    /// How many keys it lists as compromised.
+    pub fn compromise_count(&self) -> usize {
+        self.compromised.len()
     }
 }
 

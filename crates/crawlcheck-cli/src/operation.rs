@@ -1,0 +1,53 @@
+//! The options that narrow a question to one operation.
+
+use std::path::PathBuf;
+
+use anyhow::{anyhow, ensure};
+use canonical_jose::Json;
+use clap::Args;
+use cli_support::read_text;
+use crawlcheck_guard::{Action, Domain, MAX_RECEIPT_BYTES, Method, Request, SiteUrl, ToolCall};
+
+use crate::options;
+
+#[derive(Args)]
+pub(crate) struct Operation {
+    /// Exactly this URL on the site
+    #[arg(long, conflicts_with = "tool")]
+    url: Option<String>,
+    /// The method for --url [default: GET]
+    #[arg(long, requires = "url", value_parser = options::method)]
+    method: Option<Method>,
+    /// Exactly this MCP tool: a file with its JSON definition
+    #[arg(long, value_name = "FILE")]
+    tool: Option<PathBuf>,
+    /// A scope that --tool needs; may be repeated
+    #[arg(long, requires = "tool")]
+    scope: Vec<String>,
+}
+
+impl Operation {
+    pub(crate) fn is_named(&self) -> bool {
+        self.url.is_some() || self.tool.is_some()
+    }
+
+    pub(crate) fn request(&self, domain: Domain, action: Action) -> anyhow::Result<Request> {
+        let request = if let Some(url) = &self.url {
+            let url: SiteUrl = url.parse()?;
+            ensure!(*url.domain() == domain, "--url is on {}, not on {domain}", url.domain());
+            Request::url(self.method.unwrap_or(Method::Get), url)
+        } else if let Some(path) = &self.tool {
+            let not_a_tool =
+                |cause: String| anyhow!("{} is not a tool definition: {cause}", path.display());
+            let text = read_text(path, MAX_RECEIPT_BYTES)?;
+            let definition =
+                Json::parse(text.as_bytes()).map_err(|error| not_a_tool(error.to_string()))?;
+            let call = ToolCall::from_definition(&definition)
+                .map_err(|error| not_a_tool(error.reason().into()))?;
+            Request::tool(domain, ToolCall { scopes: self.scope.iter().cloned().collect(), ..call })
+        } else {
+            Request::site(domain, action)
+        };
+        Ok(request.with_action(action))
+    }
+}
