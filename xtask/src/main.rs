@@ -58,7 +58,7 @@ fn conformance(root: &Path) -> anyhow::Result<Exit> {
         let path = file.path();
         let replayed = std::fs::read_to_string(root.join(&path))
             .map_err(Into::into)
-            .and_then(|text| (file.replay)(&text));
+            .and_then(|text| file.replay(&text));
         let report = replayed.unwrap_or_else(|cause| {
             Report::from_iter([Check::judge(
                 &path,

@@ -3,6 +3,7 @@
 mod canonical;
 mod guard;
 mod python;
+mod signatures;
 mod timing;
 
 use anyhow::ensure;
@@ -12,8 +13,13 @@ use crate::timing::{Row, Timer};
 
 type Benchmark = fn(&Timer) -> anyhow::Result<Vec<Row>>;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("canonical-json", canonical::run), ("receipt", guard::receipt), ("guard-call", guard::call)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("canonical-json", canonical::run),
+    ("receipt", guard::receipt),
+    ("guard-call", guard::call),
+    ("token", signatures::token),
+    ("signed-request", signatures::request),
+];
 
 #[derive(Parser)]
 struct Options {

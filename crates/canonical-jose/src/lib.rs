@@ -5,7 +5,10 @@ mod digest;
 mod json;
 mod jwk;
 mod jws;
+mod jwt;
 mod key;
+#[cfg(feature = "schemars")]
+mod schema;
 mod thumbprint;
 
 pub use base64url::EncodingError;
@@ -13,5 +16,6 @@ pub use digest::Sha256Digest;
 pub use json::{Json, JsonError, MAX_DEPTH, MAX_SAFE_INTEGER, from_slice};
 pub use jwk::{Jwk, PrivateJwk};
 pub use jws::{JwsError, JwsHeader, UnverifiedJws, VerifiedJws};
+pub use jwt::{Claims, JwtError, KeyHint, UnverifiedJwt};
 pub use key::{KeyError, PrivateKey, PublicKey, Signature};
 pub use thumbprint::{Thumbprint, ThumbprintError};

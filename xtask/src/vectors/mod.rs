@@ -2,6 +2,7 @@
 
 mod guard;
 mod jose;
+mod schcp;
 
 use anyhow::ensure;
 use conformance_report::Report;
@@ -14,24 +15,50 @@ use crate::drift::Files;
 pub(crate) struct VectorFile {
     name: &'static str,
     build: fn() -> Value,
-    pub(crate) replay: fn(&str) -> anyhow::Result<Report>,
+    replay: fn(name: &str, text: &str) -> anyhow::Result<Report>,
 }
 
 pub(crate) const FILES: &[VectorFile] = &[
     VectorFile {
         name: "canonical-json",
         build: jose::canonical_json,
-        replay: |text| Ok(jose_vectors::canonical_json(text)?),
+        replay: |_, text| Ok(jose_vectors::canonical_json(text)?),
     },
     VectorFile {
         name: "thumbprints",
         build: jose::thumbprints,
-        replay: |text| Ok(jose_vectors::thumbprints(text)?),
+        replay: |_, text| Ok(jose_vectors::thumbprints(text)?),
     },
-    VectorFile { name: "guard-acceptance", build: guard::suite, replay: run_guard_suite },
+    VectorFile {
+        name: "guard-acceptance",
+        build: guard::suite,
+        replay: |_, text| run_guard_suite(text),
+    },
+    VectorFile::schcp("keys", schcp::keys::file),
+    VectorFile::schcp("content-digest", schcp::digests::file),
+    VectorFile::schcp("http-signatures", schcp::signatures::file),
+    VectorFile::schcp("mandates", schcp::mandates::file),
+    VectorFile::schcp("offers", schcp::offers::file),
+    VectorFile::schcp("meetings", schcp::meetings::file),
+    VectorFile::schcp("acceptances", schcp::acceptances::file),
+    VectorFile::schcp("moves", schcp::moves::file),
+    VectorFile::schcp("money", schcp::money::file),
+    VectorFile::schcp("durations", schcp::durations::file),
 ];
 
 impl VectorFile {
+    const fn schcp(name: &'static str, build: fn() -> Value) -> Self {
+        Self {
+            name,
+            build,
+            replay: |name, text| Ok(schcp_conformance::vectors::replay(name, text)?),
+        }
+    }
+
+    pub(crate) fn replay(&self, text: &str) -> anyhow::Result<Report> {
+        (self.replay)(self.name, text)
+    }
+
     pub(crate) fn path(&self) -> String {
         format!("vectors/{}.json", self.name)
     }
@@ -39,7 +66,7 @@ impl VectorFile {
     /// The file's text, provided that the implementation agrees with every stated outcome.
     fn agreed_text(&self) -> anyhow::Result<String> {
         let text = format!("{:#}\n", (self.build)());
-        let report = (self.replay)(&text)?;
+        let report = self.replay(&text)?;
         let failures: Vec<_> =
             report.failures().map(|check| format!("{}: {}", check.id, check.detail)).collect();
         ensure!(
@@ -53,7 +80,9 @@ impl VectorFile {
 }
 
 pub(crate) fn build() -> anyhow::Result<Files> {
-    FILES.iter().map(|file| Ok((file.path().into(), file.agreed_text()?))).collect()
+    let schema = format!("{:#}\n", schcp_types::json_schema().as_value());
+    let vectors = FILES.iter().map(|file| Ok((file.path().into(), file.agreed_text()?)));
+    vectors.chain([Ok(("spec/schemas/schcp.schema.json".into(), schema))]).collect()
 }
 
 fn run_guard_suite(text: &str) -> anyhow::Result<Report> {

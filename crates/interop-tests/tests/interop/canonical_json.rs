@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::Value;
 
-use crate::files::{in_workspace, items, json, public, text};
+use crate::files::{items, json, public, text, vectors};
 
 #[test]
 #[ignore = "needs PUBLIC_TEST_DATA"]
@@ -31,7 +31,7 @@ fn web_bot_auths_thumbprints() {
 
 #[test]
 fn another_canonicaliser_agrees_with_our_vectors() {
-    let file = json(&in_workspace("vectors/canonical-json.json"));
+    let file = vectors("canonical-json");
     // serde_json, which it reads with, stops one level short of our limit.
     let comparable = |case: &&Value| !case["expect"].is_null() && case["name"] != "nesting/128";
     for case in items(&file["cases"]).iter().filter(comparable) {

@@ -5,7 +5,7 @@ use crawlcheck_conformance::{ReferenceGuard, Suite};
 use crawlcheck_guard::{Directory, Keys, Rotation, ToolCall, Unverified};
 use serde_json::Value;
 
-use crate::files::{in_workspace, items, json, public, text};
+use crate::files::{items, json, public, text, vectors};
 
 fn keys(directory: &Value, rotation: Option<&Value>) -> Keys {
     let rotation = rotation.map(|record| Rotation::parse(record.to_string().as_bytes()).unwrap());
@@ -41,10 +41,8 @@ async fn the_acceptance_suite_passes_and_ours_has_all_its_cases() {
         theirs.failures().collect::<Vec<_>>()
     );
 
-    let (theirs, ours) = (
-        json(&public("crawlcheck/guard-acceptance.json")),
-        json(&in_workspace("vectors/guard-acceptance.json")),
-    );
+    let (theirs, ours) =
+        (json(&public("crawlcheck/guard-acceptance.json")), vectors("guard-acceptance"));
     for case in items(&theirs["cases"]) {
         let twin = items(&ours["cases"]).iter().find(|twin| twin["id"] == case["id"]);
         assert_eq!(

@@ -8,6 +8,17 @@ pub(crate) fn in_workspace(path: &str) -> String {
     read(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path))
 }
 
+pub(crate) fn vectors(name: &str) -> Value {
+    json(&in_workspace(&format!("vectors/{name}.json")))
+}
+
+/// The key with this name in `keys.json`.
+pub(crate) fn seed(name: &str) -> [u8; 32] {
+    let file = vectors("keys");
+    let key = items(&file["keys"]).iter().find(|key| key["name"] == name).unwrap();
+    hex::FromHex::from_hex(text(&key["seed"])).unwrap()
+}
+
 pub(crate) fn public(path: &str) -> String {
     let folder = std::env::var_os("PUBLIC_TEST_DATA")
         .expect("set PUBLIC_TEST_DATA to the public test data's folder");

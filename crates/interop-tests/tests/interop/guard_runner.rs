@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crawlcheck_conformance::Suite;
 use crawlcheck_guard::Check::{self, *};
 
-use crate::files::{in_workspace, json, public, text};
+use crate::files::{in_workspace, public, text, vectors};
 use crate::naive_guard::NaiveGuard;
 
 /// The cases that must fail without each check. That a case proceeds once its own check is gone
@@ -47,7 +47,7 @@ async fn our_suite_catches_each_missing_check_with_exactly_its_cases() {
         .chain([OTHERS])
         .flat_map(str::split_whitespace)
         .collect();
-    let mut file = json(&in_workspace("vectors/guard-acceptance.json"));
+    let mut file = vectors("guard-acceptance");
     let cases = file["cases"].as_array_mut().unwrap();
     cases.retain(|case| ids.contains(text(&case["id"])));
     assert_eq!(cases.len(), 54);

@@ -8,3 +8,7 @@ mod crawlcheck_data;
 mod files;
 mod guard_runner;
 mod naive_guard;
+mod schcp_data;
+mod schema;
+mod with_httpsig;
+mod with_josekit;

@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+
+pub mod content_digest;
+mod fields;
+pub mod header;
+mod mandate;
+mod message_signature;
+mod request;
+mod target_uri;
+
+pub use mandate::{Action, Chain, Grant, Mandate, Terms, VerifiedMandate, Verifier};
+pub use message_signature::{Message, MessageSignature, SignatureBase};
+pub use request::{
+    Nonce, SIGNATURE_WINDOW, SignedRequest, agent_key, sign_request, verify_request,
+};
+pub use target_uri::TargetUri;

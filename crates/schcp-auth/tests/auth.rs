@@ -1,0 +1,138 @@
+//! Signing and granting. The vectors hold the cases for verifying.
+
+use canonical_jose::PrivateKey;
+use http::{HeaderValue, Request};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use schcp_auth::{
+    Action, Grant, Mandate, Nonce, TargetUri, Verifier, header, sign_request, verify_request,
+};
+use schcp_types::{Code, Duration, Endpoint, Reason, Scope, Timestamp};
+
+fn key(seed: u8) -> PrivateKey {
+    PrivateKey::from_seed(&[seed; 32])
+}
+
+fn now() -> Timestamp {
+    "2027-06-01T12:00:00Z".parse().unwrap()
+}
+
+fn endpoint() -> Endpoint {
+    "https://shop.example/api".parse().unwrap()
+}
+
+fn grant(id: &str, agent: u8, scope: &[Scope]) -> Grant {
+    Grant {
+        id: id.parse().unwrap(),
+        agent: key(agent).public_key().thumbprint(),
+        audience: (&endpoint()).into(),
+        scope: scope.to_vec().try_into().unwrap(),
+        constraints: Default::default(),
+        issued: now(),
+        expires: now() + Duration::minutes(5),
+    }
+}
+
+fn signed() -> (Request<&'static str>, TargetUri) {
+    let mut request = Request::post("https://shop.example/api/holds?a=%2F")
+        .header(header::IDEMPOTENCY_KEY, "k-1")
+        .body("{}")
+        .unwrap();
+    grant("root", 2, &[Scope::Hold]).sign(&key(1)).unwrap().attach(request.headers_mut());
+    sign_request(&mut request, &key(2), now(), &Nonce::from_random([0; 16])).unwrap();
+    (request, TargetUri::under(&endpoint(), "/holds?a=%2F").unwrap())
+}
+
+#[test]
+fn a_nested_router_behind_a_proxy_verifies_the_public_url() {
+    let (mut request, target) = signed();
+    *request.uri_mut() = "/holds?a=%2F".parse().unwrap();
+    request.headers_mut().insert("host", HeaderValue::from_static("127.0.0.1:8080"));
+    assert_eq!(
+        verify_request(&request, &target, now()).unwrap().agent(),
+        key(2).public_key().thumbprint()
+    );
+}
+
+#[test]
+fn a_nonce_must_be_kept_for_exactly_as_long_as_its_request_would_verify() {
+    let (request, target) = signed();
+    let until = verify_request(&request, &target, now()).unwrap().replayable_until();
+    assert!(verify_request(&request, &target, until - Duration::from_millis(1).unwrap()).is_ok());
+    assert!(verify_request(&request, &target, until).unwrap_err().is(Reason::StaleSignature));
+}
+
+#[test]
+fn delegating_narrows_and_fails_where_a_host_would_refuse() {
+    let root =
+        grant("root", 2, &[Scope::Hold, Scope::Cancel, Scope::Delegate]).sign(&key(1)).unwrap();
+    let chain =
+        grant("child", 3, &[Scope::Hold, Scope::Delegate]).delegate(&root, &key(2)).unwrap();
+    let verifier = Verifier { endpoint: &endpoint(), allow_wildcard: false };
+    let verified = verifier
+        .verify(&chain.to_string().parse().unwrap(), key(3).public_key().thumbprint(), now())
+        .unwrap();
+    assert_eq!(verified.principal().0, key(1).public_key().thumbprint());
+    assert_eq!(verified.allows(&Action::Release), Ok(()));
+    assert!(verified.has_scope(Scope::Cancel).unwrap_err().is(Reason::ScopeMissing));
+
+    assert!(
+        grant("wider", 3, &[Scope::Book])
+            .delegate(&root, &key(2))
+            .unwrap_err()
+            .is(Reason::ChainInvalid)
+    );
+    assert!(
+        grant("foreign", 3, &[Scope::Hold])
+            .delegate(&root, &key(9))
+            .unwrap_err()
+            .is(Reason::ChainInvalid)
+    );
+    assert!(
+        grant("third", 4, &[Scope::Hold])
+            .delegate(&chain, &key(3))
+            .unwrap_err()
+            .is(Reason::ChainTooLong)
+    );
+}
+
+#[test]
+fn oversized_headers_are_refused_unread() {
+    let (mut request, target) = signed();
+    let long = format!("a.{}.a", "a".repeat(16 << 10));
+    assert!(long.parse::<Mandate>().unwrap_err().is(Reason::MandateMalformed));
+    request.headers_mut().insert(header::SIGNATURE_INPUT, "a,".repeat(20_000).parse().unwrap());
+    assert!(verify_request(&request, &target, now()).unwrap_err().message.contains("too long"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(9421), cases: 1024, ..Default::default() })]
+
+    #[test]
+    fn a_changed_header_is_refused_or_means_the_same(name: prop::sample::Index, at: prop::sample::Index, piece in "[!-~]{0,2}") {
+        let (mut request, target) = signed();
+        let name = name.get(&request.headers().keys().cloned().collect::<Vec<_>>()).clone();
+        let original = request.headers()[&name].to_str().unwrap().to_owned();
+        let (mut changed, at) = (original.clone(), at.index(original.len()));
+        changed.replace_range(at..=at, &piece);
+        request.headers_mut().insert(&name, changed.parse().unwrap());
+
+        match verify_request(&request, &target, now()) {
+            Err(refusal) => prop_assert_eq!(refusal.code, Code::BadSignature),
+            // RFC 9651 lets base64 padding, and the bits beside it, vary.
+            Ok(_) => prop_assert!(changed == original || (name == header::SIGNATURE && at + 4 >= original.len()), "{changed}"),
+        }
+    }
+
+    #[test]
+    fn no_changed_mandate_verifies(at: prop::sample::Index, piece in "[!-~é]{0,2}") {
+        let root = grant("root", 2, &[Scope::Delegate]).sign(&key(1)).unwrap();
+        let original = grant("child", 3, &[Scope::Delegate]).delegate(&root, &key(2)).unwrap().to_string();
+        let (mut changed, at) = (original.clone(), at.index(original.len()));
+        changed.replace_range(at..=at, &piece);
+        match changed.parse::<Mandate>().and_then(|mandate| mandate.verify_signatures()) {
+            Err(refusal) => prop_assert_eq!(refusal.code, Code::MandateInvalid),
+            Ok(_) => prop_assert_eq!(changed, original),
+        }
+    }
+}

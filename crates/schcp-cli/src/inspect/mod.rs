@@ -1,0 +1,87 @@
+//! `schcp inspect`
+
+mod finding;
+mod request;
+mod token;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use canonical_jose::Json;
+use clap::Args;
+use cli_support::{Exit, print_json, read_text};
+use schcp_auth::TargetUri;
+use schcp_contracts::HostKeys;
+use schcp_types::{
+    Body, CommitRequest, DiscoveryDocument, MAX_BODY_BYTES, PrincipalId, Timestamp, parse_body,
+};
+use zeroize::Zeroizing;
+
+use self::finding::{Finding, Verdict};
+use crate::{key_file, system};
+
+/// The largest request, with its headers.
+const MAX_INPUT_BYTES: usize = CommitRequest::MAX_BYTES + MAX_BODY_BYTES;
+
+#[derive(Args)]
+pub(crate) struct Inspect {
+    /// A token or mandate, or a file with one, a key or a raw HTTP request; - is standard input
+    #[arg(value_name = "TOKEN|FILE")]
+    input: String,
+    /// The host's discovery document, to check an offer's or a receipt's signature
+    #[arg(long, value_name = "FILE")]
+    discovery: Option<PathBuf>,
+    /// The public URL that a request was sent to [default: https, its Host and its path]
+    #[arg(long)]
+    url: Option<TargetUri>,
+    /// Judge at this time, such as 2027-06-01T12:00:00Z
+    #[arg(long, value_name = "TIME")]
+    now: Option<Timestamp>,
+    /// Print a line of JSON for each part
+    #[arg(long)]
+    json: bool,
+}
+
+impl Inspect {
+    pub(crate) fn run(self) -> anyhow::Result<Exit> {
+        // Every JWS header starts with `{"`, which is `eyJ` in base64url.
+        let is_token = |text: &str| text.trim_start().starts_with("eyJ");
+        let text = Zeroizing::new(if is_token(&self.input) {
+            self.input
+        } else {
+            read_text(self.input.as_ref(), MAX_INPUT_BYTES)?
+        });
+        let now = self.now.unwrap_or_else(system::now);
+
+        let findings = if is_token(&text) {
+            let host = self.discovery.as_deref().map(host_keys).transpose()?;
+            token::explain(&text.split_whitespace().collect::<String>(), host.as_ref(), now)?
+        } else if text.trim_start().starts_with('{') {
+            vec![key(&text).context("this JSON is not an Ed25519 JWK; give a token by itself, without the JSON around it")?]
+        } else {
+            request::explain(&text, self.url, now)
+                .context("this is not a token, a key or an HTTP request")?
+        };
+        for finding in &findings {
+            if self.json { print_json(finding) } else { finding.print() }?;
+        }
+        Ok(findings.iter().all(|finding| finding.verdict != Verdict::Invalid).into())
+    }
+}
+
+fn key(text: &str) -> anyhow::Result<Finding> {
+    let json = Json::parse(text.as_bytes())?;
+    let public = key_file::public_half(&json)?;
+    let kind = if json.get("d").is_some() { "private key" } else { "public key" };
+    Ok(Finding::new(kind, Verdict::Valid, "a usable Ed25519 key")
+        .fact("id", PrincipalId(public.thumbprint()))
+        .fact("public jwk", serde_json::to_string(&public)?))
+}
+
+fn host_keys(path: &Path) -> anyhow::Result<HostKeys> {
+    let read = |text: String| {
+        anyhow::Ok(HostKeys::of(&parse_body::<DiscoveryDocument>(text.as_bytes())?)?)
+    };
+    read(read_text(path, MAX_BODY_BYTES)?)
+        .with_context(|| format!("{} is not a discovery document", path.display()))
+}

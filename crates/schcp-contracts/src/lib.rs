@@ -1,0 +1,17 @@
+#![doc = include_str!("../README.md")]
+
+mod acceptance;
+mod host_keys;
+mod meeting;
+mod moves;
+mod offer;
+mod receipt;
+mod rejection;
+
+pub use acceptance::{Acceptance, Asked, Rule};
+pub use host_keys::HostKeys;
+pub use meeting::Contract;
+pub use moves::{MoveState, MoveTerms, PendingMove};
+pub use offer::Offer;
+pub use receipt::Receipt;
+pub use rejection::{Fault, Rejection};

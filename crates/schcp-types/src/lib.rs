@@ -1,0 +1,36 @@
+#![doc = include_str!("../README.md")]
+
+mod authorization;
+mod body;
+mod booking;
+mod discovery;
+mod event;
+mod hold;
+mod mandate;
+mod meeting;
+mod operator;
+mod reason;
+mod refusal;
+mod schema;
+mod service;
+mod slot;
+mod value;
+mod webhook;
+
+pub use authorization::{Authorization, AuthorizationError};
+pub use body::{Body, MAX_BODY_BYTES, parse_body};
+pub use booking::*;
+pub use discovery::*;
+pub use event::*;
+pub use hold::*;
+pub use mandate::*;
+pub use meeting::*;
+pub use operator::*;
+pub use reason::{Code, Reason};
+pub use refusal::{Details, Refusal, Remedy};
+pub use schcp_units::{Duration, Money};
+pub use schema::json_schema;
+pub use service::*;
+pub use slot::*;
+pub use value::*;
+pub use webhook::{Webhook, WebhookType};
