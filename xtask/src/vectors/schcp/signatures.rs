@@ -245,7 +245,7 @@ fn altered() -> Vec<Value> {
     let elsewhere = Draft { endpoint: "https://elsewhere.example/schcp", ..hold() }
         .set("host", "elsewhere.example")
         .sign();
-    let appended = format!("{};tag=\"x\"", hold().sign().get("signature-input").expect("signed"));
+    let appended = format!("{};later=1", hold().sign().get("signature-input").expect("signed"));
     vec![
         tampered().fails("body/tampered", "digest_mismatch"),
         tampered()
