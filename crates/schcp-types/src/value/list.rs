@@ -19,6 +19,11 @@ impl<T, const MAX: usize> List<T, MAX> {
         Self(vec![item])
     }
 
+    /// The list of what `change` makes of each item.
+    pub fn map<U>(&self, change: impl FnMut(&T) -> U) -> List<U, MAX> {
+        List(self.0.iter().map(change).collect())
+    }
+
     /// No list for no items, and otherwise a checked one.
     pub fn optional(items: Vec<T>) -> Result<Option<Self>, InvalidValue> {
         (!items.is_empty()).then(|| items.try_into()).transpose()

@@ -1,0 +1,274 @@
+//! The rules that span more than one value, and the defaults.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroU16;
+use std::ops::{Range, RangeInclusive};
+
+use schcp_types::{
+    Access, Approval, Contact, Domain, Duration, Endpoint, HostKind, HttpsUrl, Label, Length, Line,
+    List, Money, Operator, Policies, Service,
+};
+use toml::Spanned;
+
+use super::file::{HostFile, ResourceFile, ServiceFile, Special, Weekly};
+use super::{HostConfig, Price, Resource, ResourceId, ServiceConfig};
+use crate::hours::Hours;
+
+const MINUTE: Duration = Duration::minutes(1);
+const DAY: Duration = Duration::days(1);
+const FURTHEST: Duration = Duration::days(3660);
+
+pub(super) struct Mistake {
+    pub(super) at: Range<usize>,
+    pub(super) fix: String,
+}
+
+fn mistake<T>(value: &Spanned<T>, fix: impl ToString) -> Mistake {
+    Mistake { at: value.span(), fix: fix.to_string() }
+}
+
+pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
+    let (url, endpoint) = urls(&file.url)?;
+    let domain = own_domain(&file, &url)?;
+    if file.phone.is_none() && file.contact_url.is_none() {
+        return Err(mistake(
+            &file.id,
+            "add phone or contact_url, so that a refused guest can reach a person",
+        ));
+    }
+    let hours = hours(Some(file.hours), file.dates, &Hours::default())?;
+    let resources = resources(file.resources, file.capacity, &hours)?;
+    no_repeats(file.services.iter().map(|service| &service.id), "service")?;
+    let services = file
+        .services
+        .into_iter()
+        .map(|file| service(file, &resources))
+        .collect::<Result<Vec<_>, _>>()?;
+
+    Ok(HostConfig {
+        services: services
+            .try_into()
+            .map_err(|_| mistake(&file.id, "a host has 1 to 100 [[services]]"))?,
+        policies: Policies {
+            access: Access::Public,
+            closed_mandate: file.closed_mandate,
+            approval: Approval::Automatic,
+            max_hold: within(file.max_hold.as_ref(), MINUTE..=DAY)?
+                .unwrap_or(Duration::minutes(10)),
+            retention: file.retention.unwrap_or(Duration::days(90)),
+        },
+        host: schcp_types::Host {
+            id: file.id.into_inner(),
+            name: file.name,
+            kind: HostKind::Business,
+            domain,
+            timezone: file.timezone,
+            owner: None,
+            contact: Some(Contact { phone: file.phone, url: file.contact_url }),
+            address: file.address,
+        },
+        operator: file.operator.map(|domain| Operator { domain: domain.into_inner(), name: None }),
+        url,
+        endpoint,
+        hours,
+        resources,
+        allow_wildcard: file.allow_wildcard,
+        key: file.key,
+        other_keys: file.other_keys,
+    })
+}
+
+fn urls(typed: &Spanned<String>) -> Result<(Endpoint, Endpoint), Mistake> {
+    let parse = || {
+        let url = typed.get_ref().trim().parse::<HttpsUrl>().ok()?.to_url();
+        let url = url.as_str().trim_end_matches('/');
+        Some((url.parse().ok()?, format!("{url}/schcp").parse().ok()?))
+    };
+    parse().ok_or_else(|| mistake(typed, "expected the public https URL, such as https://shop.example; to try it locally, keep that and use --resolve"))
+}
+
+fn own_domain(file: &HostFile, url: &Endpoint) -> Result<Option<Domain>, Mistake> {
+    match (&file.operator, &file.domain) {
+        (None, None) => Ok(url.host().parse().ok()),
+        (Some(serving), _) | (None, Some(serving)) if !serving.get_ref().covers(url.host()) => {
+            Err(mistake(
+                serving,
+                format_args!(
+                    "url is on {}, which is not on this domain; operator names the platform that serves url",
+                    url.host()
+                ),
+            ))
+        }
+        (_, domain) => Ok(domain.clone().map(Spanned::into_inner)),
+    }
+}
+
+/// `weekly` and `dates` over what is `inherited`.
+fn hours(weekly: Option<Weekly>, dates: Special, inherited: &Hours) -> Result<Hours, Mistake> {
+    let mut hours = if weekly.is_some() { Hours::default() } else { inherited.clone() };
+    let mut named = [false; 7];
+    for (days, openings) in weekly.into_iter().flatten() {
+        for &day in &days.get_ref().0 {
+            if std::mem::replace(&mut named[day], true) {
+                return Err(mistake(
+                    &days,
+                    "a day here is also named on another line; name each day once",
+                ));
+            }
+            hours.weekly[day] = openings.0.clone();
+        }
+    }
+    let mut own = Vec::<(RangeInclusive<_>, _)>::new();
+    for (dates, openings) in dates {
+        let range = dates.get_ref().0..=dates.get_ref().1;
+        if own.last().is_some_and(|(earlier, _)| earlier.end() >= range.start()) {
+            return Err(mistake(
+                &dates,
+                "a date here is also named on another line; name each date once",
+            ));
+        }
+        own.push((range, openings.0));
+    }
+    hours.dates.splice(..0, own);
+    Ok(hours)
+}
+
+fn resources(
+    files: Vec<ResourceFile>,
+    capacity: Option<Spanned<NonZeroU16>>,
+    host_hours: &Hours,
+) -> Result<Vec<Resource>, Mistake> {
+    let places = |capacity: Option<NonZeroU16>| capacity.map_or(1, |places| places.get().into());
+    match (&files[..], capacity) {
+        ([], capacity) => {
+            return Ok(vec![Resource {
+                id: ResourceId(String::new()),
+                capacity: places(capacity.map(Spanned::into_inner)),
+                hours: None,
+            }]);
+        }
+        (_, Some(capacity)) => {
+            return Err(mistake(
+                &capacity,
+                "with [[resources]], give each its own capacity instead",
+            ));
+        }
+        (_, None) => no_repeats(files.iter().map(|file| &file.id), "resource")?,
+    }
+    let resource = |file: ResourceFile| {
+        let has_own_hours = file.hours.is_some() || !file.dates.is_empty();
+        let hours = has_own_hours.then(|| hours(file.hours, file.dates, host_hours)).transpose()?;
+        Ok(Resource {
+            id: ResourceId(file.id.get_ref().to_string()),
+            capacity: places(file.capacity),
+            hours,
+        })
+    };
+    files.into_iter().map(resource).collect()
+}
+
+fn service(file: ServiceFile, resources: &[Resource]) -> Result<ServiceConfig, Mistake> {
+    let takes = match (*file.duration.get_ref(), &file.keep) {
+        (Length::Fixed(length), None) => {
+            within(Some(&Spanned::new(file.duration.span(), length)), MINUTE..=DAY)?
+        }
+        (Length::Fixed(_), Some(keep)) => {
+            return Err(mistake(keep, "keep is only for duration = \"open\"; use buffer here"));
+        }
+        (Length::Open, keep) => within(keep.as_ref(), MINUTE..=DAY)?,
+    }
+    .unwrap_or(Duration::minutes(60));
+    let horizon = within(file.horizon.as_ref(), MINUTE..=FURTHEST)?.unwrap_or(Duration::days(365));
+    let index = |names: &Spanned<_>, name: &Label| {
+        resources
+            .iter()
+            .position(|resource| resource.id.0 == name.as_str())
+            .ok_or_else(|| mistake(names, format_args!("add [[resources]] with id = \"{name}\"")))
+    };
+    Ok(ServiceConfig {
+        takes,
+        step: within(file.step.as_ref(), MINUTE..=DAY)?.unwrap_or(takes),
+        buffer_before: within(file.buffer_before.as_ref(), Duration::ZERO..=DAY)?
+            .unwrap_or_default(),
+        buffer: within(file.buffer.as_ref(), Duration::ZERO..=DAY)?.unwrap_or_default(),
+        resources: match &file.resources {
+            Some(names) if names.get_ref().is_empty() => {
+                return Err(mistake(names, "name at least one, or leave resources out to use all"));
+            }
+            Some(names) => {
+                names.get_ref().iter().map(|name| index(names, name)).collect::<Result<_, _>>()?
+            }
+            None => (0..resources.len()).collect(),
+        },
+        price: price(&file)?,
+        public: Service {
+            min_notice: within(file.min_notice.as_ref(), Duration::ZERO..=horizon)?,
+            horizon: Some(horizon),
+            id: file.id.into_inner(),
+            name: file.name,
+            description: file.description,
+            duration: file.duration.into_inner(),
+            location: file.location,
+            price: file.price.map(|price| price.into_inner().0),
+        },
+    })
+}
+
+/// The price, then the fees, then each tax on their sum.
+fn price(file: &ServiceFile) -> Result<Option<Price>, Mistake> {
+    let Some(price) = &file.price else {
+        let has_extras = !(file.fees.is_empty() && file.taxes.is_empty());
+        return if has_extras {
+            Err(mistake(&file.id, "this service has fees or taxes, so give it a price"))
+        } else {
+            Ok(None)
+        };
+    };
+    let sum = |lines: &[Line]| {
+        Money::sum(lines.iter().map(|line| line.amount)).map_err(|cause| mistake(price, cause))
+    };
+    let mut lines = vec![Line { label: file.name.clone(), amount: price.get_ref().0 }];
+    lines.extend(
+        file.fees.iter().map(|fee| Line { label: fee.label.clone(), amount: fee.amount.0 }),
+    );
+    let taxed = sum(&lines)?;
+    for tax in &file.taxes {
+        lines.push(Line {
+            label: tax.label.clone(),
+            amount: taxed.percent(tax.percent).map_err(|cause| mistake(price, cause))?,
+        });
+    }
+    let total = sum(&lines)?;
+    Ok(Some(Price {
+        total,
+        lines: List::try_from(lines)
+            .map_err(|_| mistake(price, "at most 9 fees and taxes fit in an offer"))?,
+    }))
+}
+
+fn within(
+    value: Option<&Spanned<Duration>>,
+    range: RangeInclusive<Duration>,
+) -> Result<Option<Duration>, Mistake> {
+    let check = |value: &Spanned<Duration>| match *value.get_ref() {
+        duration if range.contains(&duration) && duration.as_millis().is_multiple_of(1000) => {
+            Ok(duration)
+        }
+        _ => Err(mistake(
+            value,
+            format_args!("expected whole seconds from {} to {}", range.start(), range.end()),
+        )),
+    };
+    value.map(check).transpose()
+}
+
+fn no_repeats<'a, T: Ord + 'a>(
+    ids: impl Iterator<Item = &'a Spanned<T>>,
+    what: &str,
+) -> Result<(), Mistake> {
+    let mut seen = BTreeSet::new();
+    let repeat = ids.into_iter().find(|id| !seen.insert(id.get_ref()));
+    repeat.map_or(Ok(()), |id| {
+        Err(mistake(id, format_args!("another {what} has this id; give each its own")))
+    })
+}

@@ -1,0 +1,117 @@
+//! The host file as it is written. A misspelt key is an error, since ignoring it could open closed time.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+
+use schcp_types::{
+    ClosedMandate, Domain, Duration, HostId, HttpsUrl, Label, Length, Money, Note, PlaceKind,
+    ServiceId, Zone,
+};
+use schcp_units::Percent;
+use serde::{Deserialize, Deserializer};
+use serde_with::{DisplayFromStr, serde_as};
+use toml::Spanned;
+
+use super::hours::{Dates, Days, Openings};
+
+pub(super) type Weekly = BTreeMap<Spanned<Days>, Openings>;
+pub(super) type Special = BTreeMap<Spanned<Dates>, Openings>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct HostFile {
+    pub(super) id: Spanned<HostId>,
+    pub(super) name: Label,
+    pub(super) url: Spanned<String>,
+    pub(super) timezone: Zone,
+    pub(super) phone: Option<Label>,
+    pub(super) contact_url: Option<HttpsUrl>,
+    pub(super) address: Option<Note>,
+    pub(super) operator: Option<Spanned<Domain>>,
+    pub(super) domain: Option<Spanned<Domain>>,
+    pub(super) key: Option<PathBuf>,
+    #[serde(default)]
+    pub(super) other_keys: Vec<PathBuf>,
+    #[serde(default)]
+    pub(super) closed_mandate: ClosedMandate,
+    #[serde(default)]
+    pub(super) allow_wildcard: bool,
+    pub(super) max_hold: Option<Spanned<Duration>>,
+    pub(super) retention: Option<Duration>,
+    pub(super) capacity: Option<Spanned<NonZeroU16>>,
+    pub(super) hours: Weekly,
+    #[serde(default)]
+    pub(super) dates: Special,
+    #[serde(default)]
+    pub(super) resources: Vec<ResourceFile>,
+    pub(super) services: Vec<ServiceFile>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ResourceFile {
+    pub(super) id: Spanned<Label>,
+    pub(super) capacity: Option<NonZeroU16>,
+    pub(super) hours: Option<Weekly>,
+    #[serde(default)]
+    pub(super) dates: Special,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ServiceFile {
+    pub(super) id: Spanned<ServiceId>,
+    pub(super) name: Label,
+    pub(super) description: Option<Note>,
+    pub(super) duration: Spanned<Length>,
+    pub(super) keep: Option<Spanned<Duration>>,
+    pub(super) step: Option<Spanned<Duration>>,
+    pub(super) buffer: Option<Spanned<Duration>>,
+    pub(super) buffer_before: Option<Spanned<Duration>>,
+    pub(super) min_notice: Option<Spanned<Duration>>,
+    pub(super) horizon: Option<Spanned<Duration>>,
+    #[serde(default)]
+    pub(super) location: PlaceKind,
+    pub(super) resources: Option<Spanned<Vec<Label>>>,
+    pub(super) price: Option<Spanned<Amount>>,
+    #[serde(default)]
+    pub(super) fees: Vec<Fee>,
+    #[serde(default)]
+    pub(super) taxes: Vec<Tax>,
+}
+
+#[serde_as]
+#[derive(Clone, Copy, Deserialize)]
+#[serde(transparent)]
+pub(super) struct Amount(#[serde_as(as = "DisplayFromStr")] pub(super) Money);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Fee {
+    pub(super) label: Label,
+    pub(super) amount: Amount,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Tax {
+    pub(super) label: Label,
+    #[serde(deserialize_with = "percent")]
+    pub(super) percent: Percent,
+}
+
+/// `13`, `9.975` or `"13%"`. A double prints as the decimal that was typed, so nothing is rounded.
+fn percent<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Percent, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected a percentage such as 13 or 9.975")]
+    enum Typed {
+        Number(f64),
+        Text(String),
+    }
+    let text = match Typed::deserialize(deserializer)? {
+        Typed::Number(number) => number.to_string(),
+        Typed::Text(text) => text,
+    };
+    text.trim_end_matches('%').trim().parse().map_err(serde::de::Error::custom)
+}

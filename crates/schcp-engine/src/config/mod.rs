@@ -1,0 +1,146 @@
+//! The host file, checked and ready to use.
+
+mod check;
+mod file;
+mod hours;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use canonical_jose::Jwk;
+use schcp_types::{
+    DiscoveryDocument, Duration, Endpoint, HostId, Line, List, Money, Operator, Policies, Service,
+    Version, Zone,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::hours::Hours;
+
+/// A host's hours, services and policies. Parse it from the text of a host file.
+#[derive(Debug, Clone)]
+pub struct HostConfig {
+    pub(crate) host: schcp_types::Host,
+    url: Endpoint,
+    pub(crate) endpoint: Endpoint,
+    operator: Option<Operator>,
+    pub(crate) policies: Policies,
+    pub(crate) hours: Hours,
+    pub(crate) resources: Vec<Resource>,
+    pub(crate) services: List<ServiceConfig, 100>,
+    /// Whether a mandate with an `aud` of `*` is accepted.
+    pub allow_wildcard: bool,
+    /// The file with the signing key, if the host file names one.
+    pub key: Option<PathBuf>,
+    /// Files with further keys to publish: earlier ones, and the next.
+    pub other_keys: Vec<PathBuf>,
+}
+
+impl HostConfig {
+    /// The host's id.
+    pub fn id(&self) -> &HostId {
+        &self.host.id
+    }
+
+    /// The zone that it keeps its hours in.
+    pub fn timezone(&self) -> Zone {
+        self.host.timezone
+    }
+
+    /// Its public URL. Its endpoint and its listing are under this.
+    pub fn url(&self) -> &Endpoint {
+        &self.url
+    }
+
+    /// Its services, as guests see them.
+    pub fn services(&self) -> impl Iterator<Item = &Service> {
+        self.services.iter().map(|service| &service.public)
+    }
+
+    pub(crate) fn discovery(&self, keys: List<Jwk, 32>) -> DiscoveryDocument {
+        DiscoveryDocument {
+            schcp: Version::V0_4,
+            host: self.host.clone(),
+            endpoint: self.endpoint.clone(),
+            operator: self.operator.clone(),
+            keys,
+            capabilities: Vec::new(),
+            services: self.services.map(|service| service.public.clone()),
+            policies: self.policies,
+        }
+    }
+}
+
+impl FromStr for HostConfig {
+    type Err = ConfigError;
+
+    fn from_str(text: &str) -> Result<Self, ConfigError> {
+        let file = toml::from_str(text).map_err(|error| check::Mistake {
+            at: error.span().unwrap_or_default(),
+            fix: error.message().into(),
+        });
+        file.and_then(check::host).map_err(|mistake| {
+            let line = text
+                .as_bytes()
+                .iter()
+                .take(mistake.at.start)
+                .filter(|&&byte| byte == b'\n')
+                .count();
+            ConfigError {
+                line: line + 1,
+                text: text.lines().nth(line).unwrap_or_default().trim().into(),
+                fix: mistake.fix,
+            }
+        })
+    }
+}
+
+/// A mistake in a host file.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("line {line} (`{text:.60}`): {fix}")]
+pub struct ConfigError {
+    /// Its line, from 1.
+    pub line: usize,
+    /// What that line says.
+    pub text: String,
+    /// What is wrong, and what to write.
+    pub fix: String,
+}
+
+/// The name of a member of staff, a room or a bay. Guests never see it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ResourceId(pub String);
+
+impl fmt::Display for ResourceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Resource {
+    pub(crate) id: ResourceId,
+    pub(crate) capacity: usize,
+    /// Within the host's own, where they are narrower.
+    pub(crate) hours: Option<Hours>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct ServiceConfig {
+    pub(crate) public: Service,
+    /// Its duration, or the time kept for an open-ended one.
+    pub(crate) takes: Duration,
+    pub(crate) step: Duration,
+    pub(crate) buffer_before: Duration,
+    pub(crate) buffer: Duration,
+    /// Indexes into the host's, in order of preference.
+    pub(crate) resources: Vec<usize>,
+    pub(crate) price: Option<Price>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Price {
+    pub(crate) total: Money,
+    pub(crate) lines: List<Line, 10>,
+}

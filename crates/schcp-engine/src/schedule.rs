@@ -1,0 +1,209 @@
+//! Which starts are free. Listing and holding both ask `starts_in` and `place`, so they cannot differ.
+
+use std::collections::BTreeSet;
+use std::iter::successors;
+use std::ops::Range;
+
+use chrono::NaiveDate;
+use schcp_types::{
+    AvailableSlot, Duration, Length, Reason, Refusal, Remedy, ServiceId, Slot, Timestamp,
+};
+
+use crate::config::{Resource, ServiceConfig};
+use crate::hours::local_date;
+use crate::{Busy, HostConfig, Occupied};
+
+/// One service's slots, as seen at one moment.
+#[derive(Debug, Clone, Copy)]
+pub struct Schedule<'a> {
+    host: &'a HostConfig,
+    pub(crate) service: &'a ServiceConfig,
+    now: Timestamp,
+}
+
+/// Why a start cannot be had.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum NotFree {
+    /// It has passed, or is within the minimum notice.
+    #[error("it is too soon: the earliest start is {0}")]
+    TooSoon(Timestamp),
+    /// It is beyond the horizon.
+    #[error("it is too far ahead: the latest start is {0}")]
+    TooFar(Timestamp),
+    /// The host is not open then.
+    #[error("the host is closed then")]
+    Closed,
+    /// It would run past closing.
+    #[error("it would not end by closing time")]
+    PastClosing,
+    /// It is between two starts.
+    #[error("it is not a whole number of steps from opening time")]
+    OffStep,
+    /// Nobody who gives the service works then.
+    #[error("nobody and no room for this service is available then")]
+    NoResource,
+    /// Holds, bookings or their buffers fill it.
+    #[error("that time is taken")]
+    Taken,
+}
+
+impl From<NotFree> for Refusal {
+    fn from(why: NotFree) -> Self {
+        let reason = if why == NotFree::Taken { Reason::SlotTaken } else { Reason::SlotNotOffered };
+        Self::new(reason, why).with_remedy(Remedy::ChooseAnotherSlot)
+    }
+}
+
+impl HostConfig {
+    /// The schedule of the service with this id.
+    pub fn schedule(&self, id: &ServiceId, now: Timestamp) -> Result<Schedule<'_>, Refusal> {
+        let service = self.services.iter().find(|service| service.public.id == *id);
+        let service = service.ok_or_else(|| {
+            Refusal::new(Reason::UnknownService, format_args!("there is no service {id}"))
+        })?;
+        Ok(Schedule { host: self, service, now })
+    }
+}
+
+impl<'a> Schedule<'a> {
+    /// The free slots that start in `window` and end by its end, earliest first.
+    pub fn free_slots(
+        self,
+        window: Range<Timestamp>,
+        busy: &'a Busy,
+    ) -> impl Iterator<Item = AvailableSlot> + 'a {
+        let (price, end) = (self.service.price.as_ref(), window.end);
+        self.starts_in(self.bookable(window))
+            .filter(move |&start| {
+                self.slot(start).end_or_start() <= end && self.place(start, busy).is_ok()
+            })
+            .map(move |start| AvailableSlot {
+                slot: self.slot(start),
+                price: self.service.public.price,
+                total: price.map(|price| price.total),
+            })
+    }
+
+    /// What a hold at `start` would occupy, or why there can be none.
+    pub fn take(self, start: Timestamp, busy: &Busy) -> Result<Occupied, NotFree> {
+        if self.starts_in(self.bookable(instant(start))).next().is_none() {
+            return Err(self.why_not_offered(start));
+        }
+        Ok(Occupied { resource: self.place(start, busy)?.id.clone(), time: self.padded(start) })
+    }
+
+    /// The time for which `busy` must be complete, to judge the starts in `window`.
+    pub fn reach(self, window: Range<Timestamp>) -> Range<Timestamp> {
+        let starts = self.bookable(window);
+        self.padded(starts.start).start..self.padded(starts.end).end
+    }
+
+    /// The same for one start.
+    pub fn reach_of(self, start: Timestamp) -> Range<Timestamp> {
+        self.reach(instant(start))
+    }
+
+    pub(crate) fn slot(self, start: Timestamp) -> Slot {
+        Slot {
+            start,
+            end: (self.service.public.duration != Length::Open).then(|| start + self.service.takes),
+        }
+    }
+
+    /// A start is at least a second away, so that its hold can last a whole one.
+    fn earliest(self) -> Timestamp {
+        self.now + self.service.public.min_notice.unwrap_or_default().max(Duration::seconds(1))
+    }
+
+    fn latest(self) -> Timestamp {
+        self.now + self.service.public.horizon.unwrap_or_default()
+    }
+
+    fn bookable(self, window: Range<Timestamp>) -> Range<Timestamp> {
+        window.start.max(self.earliest())..window.end.min(instant(self.latest()).end)
+    }
+
+    fn padded(self, start: Timestamp) -> Range<Timestamp> {
+        start - self.service.buffer_before..start + self.service.takes + self.service.buffer
+    }
+
+    /// The starts that the hours and the step give, in order.
+    fn starts_in(self, window: Range<Timestamp>) -> impl Iterator<Item = Timestamp> + 'a {
+        let zone = self.host.timezone().0;
+        let last = local_date(window.end, zone);
+        let dates = successors(local_date(window.start, zone).pred_opt(), NaiveDate::succ_opt)
+            .take_while(move |&date| date <= last);
+        let (step, takes) = (self.service.step, self.service.takes);
+
+        // A night's starts can interleave with the next day's, so each date's wait for the next date's.
+        let mut waiting = BTreeSet::new();
+        dates.map(Some).chain([None]).flat_map(move |date| {
+            let mut next_opens = None;
+            for opening in date.into_iter().flat_map(|date| self.host.hours.on(date, zone)) {
+                next_opens.get_or_insert(opening.start);
+                let skipped =
+                    window.start.since(opening.start).as_millis().div_ceil(step.as_millis())
+                        * step.as_millis();
+                let starts = successors(
+                    Duration::from_millis(skipped).ok().map(|skipped| opening.start + skipped),
+                    |&start| Some(start + step),
+                );
+                waiting.extend(
+                    starts.take_while(|&start| start < window.end && start + takes <= opening.end),
+                );
+            }
+            let later = next_opens.map(|opens| waiting.split_off(&opens)).unwrap_or_default();
+            std::mem::replace(&mut waiting, later)
+        })
+    }
+
+    /// The first of the service's resources that works then and has a place free.
+    fn place(self, start: Timestamp, busy: &Busy) -> Result<&'a Resource, NotFree> {
+        let (resources, time) = (&self.host.resources, self.padded(start));
+        // What was booked on a resource that the file no longer names must not look free.
+        let orphans = busy.peak(&time, |id| resources.iter().all(|known| known.id != *id));
+        let mut working = self
+            .service
+            .resources
+            .iter()
+            .map(|&index| &resources[index])
+            .filter(|resource| self.works(resource, start))
+            .peekable();
+        working.peek().ok_or(NotFree::NoResource)?;
+        working
+            .find(|resource| {
+                orphans + busy.peak(&time, |id| *id == resource.id) < resource.capacity
+            })
+            .ok_or(NotFree::Taken)
+    }
+
+    fn works(self, resource: &Resource, start: Timestamp) -> bool {
+        let covers = |shift: Range<Timestamp>| {
+            shift.start <= start && start + self.service.takes <= shift.end
+        };
+        resource
+            .hours
+            .as_ref()
+            .is_none_or(|hours| hours.around(start, self.host.timezone().0).any(covers))
+    }
+
+    fn why_not_offered(self, start: Timestamp) -> NotFree {
+        let open = self
+            .host
+            .hours
+            .around(start, self.host.timezone().0)
+            .filter(|opening| opening.contains(&start));
+        match open.map(|opening| opening.end).max() {
+            _ if start < self.earliest() => NotFree::TooSoon(self.earliest()),
+            _ if start > self.latest() => NotFree::TooFar(self.latest()),
+            None => NotFree::Closed,
+            Some(closes) if start + self.service.takes > closes => NotFree::PastClosing,
+            Some(_) => NotFree::OffStep,
+        }
+    }
+}
+
+fn instant(time: Timestamp) -> Range<Timestamp> {
+    time..Timestamp::from_unix_millis(time.unix_millis() + 1)
+}

@@ -1,0 +1,215 @@
+//! Slots across clock changes, nights, buffers and resources; and the host file's mistakes.
+
+use std::collections::BTreeSet;
+
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use schcp_engine::{Busy, ConfigError, HostConfig, NotFree, Occupied, ResourceId, Schedule};
+use schcp_types::{Duration, Timestamp};
+
+/// Line 6 is `top` and line 11 is `service`.
+fn file(zone: &str, top: &str, service: &str) -> String {
+    format!(
+        "id = 'h'\nname = 'H'\nurl = 'https://H.example/'\nphone = '1'\ntimezone = '{zone}'\n{top}\n\n[[services]]\nid = 's'\nname = 'S'\n{service}"
+    )
+}
+
+fn host(zone: &str, top: &str, service: &str) -> HostConfig {
+    file(zone, top, service).parse().unwrap()
+}
+
+/// A time in 2027, such as `06-07T09:00`, in UTC.
+fn at(time: &str) -> Timestamp {
+    format!("2027-{time}:00Z").parse().unwrap()
+}
+
+fn schedule(host: &HostConfig) -> Schedule<'_> {
+    host.schedule(&"s".parse().unwrap(), at("01-01T00:00")).unwrap()
+}
+
+/// The free starts in the two days from `from`, as UTC times of day.
+fn starts(host: &HostConfig, from: &str, busy: &Busy) -> String {
+    let slots = schedule(host).free_slots(at(from)..at(from) + Duration::days(2), busy);
+    slots.map(|free| free.slot.start.to_string()[11..16].to_owned()).collect::<Vec<_>>().join(" ")
+}
+
+const HOUR: &str = "duration = 'PT1H'";
+
+#[test]
+fn hours_follow_the_wall_clock_through_its_changes() {
+    for (zone, hours, service, from, expected) in [
+        (
+            "America/New_York",
+            "sun = '13:00-18:00'",
+            HOUR,
+            "03-14T00:00",
+            "17:00 18:00 19:00 20:00 21:00",
+        ),
+        ("America/New_York", "sun = '02:00-02:30'", "duration = 'PT30M'", "03-14T00:00", ""),
+        ("America/New_York", "sun = '02:30-04:00'", HOUR, "03-14T00:00", "07:00"),
+        (
+            "America/Chicago",
+            "sun = '00:00-06:00'",
+            HOUR,
+            "11-07T00:00",
+            "05:00 06:00 07:00 08:00 09:00 10:00 11:00",
+        ),
+        (
+            "America/Chicago",
+            "sun = '01:00-01:30'",
+            "duration = 'PT30M'",
+            "11-07T00:00",
+            "06:00 06:30 07:00",
+        ),
+        ("Asia/Kolkata", "mon = '09:00-12:00'", HOUR, "06-07T00:00", "03:30 04:30 05:30"),
+    ] {
+        let host = host(zone, &format!("hours = {{ {hours} }}"), service);
+        assert_eq!(starts(&host, from, &Busy::default()), expected, "{zone} {hours}");
+    }
+}
+
+#[test]
+fn a_night_runs_into_a_closed_day() {
+    let host = host(
+        "Europe/Berlin",
+        "hours = { sat = '18:00-02:00' }\ndates = { 2027-06-06 = 'closed' }",
+        "duration = 'PT1H'\nstep = 'PT30M'",
+    );
+    assert_eq!(starts(&host, "06-05T21:10", &Busy::default()), "21:30 22:00 22:30 23:00");
+    assert_eq!(
+        schedule(&host).take(at("06-05T22:30"), &Busy::default()).unwrap().time,
+        at("06-05T22:30")..at("06-05T23:30")
+    );
+    assert_eq!(
+        schedule(&host).take(at("06-05T23:30"), &Busy::default()),
+        Err(NotFree::PastClosing)
+    );
+}
+
+#[test]
+fn a_buffer_counts_even_when_its_booking_is_before_the_window() {
+    let host = host(
+        "UTC",
+        "hours = { mon = '08:00-11:00' }",
+        "duration = 'PT1H'\nstep = 'PT15M'\nbuffer = 'PT30M'",
+    );
+    let busy =
+        Busy::from_iter([schedule(&host).take(at("06-07T08:15"), &Busy::default()).unwrap()]);
+    assert_eq!(starts(&host, "06-07T09:20", &busy), "09:45 10:00");
+    assert_eq!(schedule(&host).take(at("06-07T09:30"), &busy), Err(NotFree::Taken));
+}
+
+#[test]
+fn each_resource_has_its_own_hours_and_capacity() {
+    let resources = "resources = [{ id = 'a', hours = { mon = '10:00-11:00' } }, { id = 'b', capacity = 2 }, { id = 'c', dates = { 2027-06-07 = [] } }]";
+    let host = host("UTC", &format!("hours = {{ mon = '09:00-12:00' }}\n{resources}"), HOUR);
+    let fill = |start| {
+        let mut taken: Vec<Occupied> = Vec::new();
+        while let Ok(next) = schedule(&host).take(at(start), &taken.iter().cloned().collect()) {
+            taken.push(next);
+        }
+        taken.iter().map(|occupied| occupied.resource.to_string()).collect::<String>()
+    };
+    assert_eq!(["06-07T09:00", "06-07T10:00", "06-14T10:00"].map(fill), ["bb", "abb", "abbc"]);
+}
+
+#[test]
+fn capacity_counts_moments_and_a_renamed_resource_stays_busy() {
+    let taken = |resource: &str, from, to| Occupied {
+        resource: ResourceId(resource.into()),
+        time: at(from)..at(to),
+    };
+    let one_after_another = |resource| {
+        Busy::from_iter([
+            taken(resource, "06-07T08:30", "06-07T09:30"),
+            taken(resource, "06-07T09:30", "06-07T10:30"),
+        ])
+    };
+    let with = |top| host("UTC", &format!("hours = {{ mon = '09:00-10:00' }}\n{top}"), HOUR);
+    assert_eq!(starts(&with("capacity = 2"), "06-07T00:00", &one_after_another("")), "09:00");
+    assert_eq!(
+        starts(&with("resources = [{ id = 'new' }]"), "06-07T00:00", &one_after_another("old")),
+        ""
+    );
+}
+
+#[test]
+fn dates_notice_and_horizon_each_say_why() {
+    let top = "hours = { Mon-Fri = '8:00 – 12:00' }\ndates = { '2027-01-05..2027-01-06' = [], 2027-01-09 = '10:00-11:00' }";
+    let host = host("UTC", top, "duration = 'PT1H'\nmin_notice = 'PT9H'\nhorizon = 'P10DT9H'");
+    for (start, expected) in [
+        ("01-01T08:00", Err(NotFree::TooSoon(at("01-01T09:00")))),
+        ("01-01T09:00", Ok(())),
+        ("01-04T09:30", Err(NotFree::OffStep)),
+        ("01-06T09:00", Err(NotFree::Closed)),
+        ("01-09T10:00", Ok(())),
+        ("01-11T09:00", Ok(())),
+        ("01-11T10:00", Err(NotFree::TooFar(at("01-11T09:00")))),
+    ] {
+        assert_eq!(
+            schedule(&host).take(at(start), &Busy::default()).map(drop),
+            expected,
+            "{start}"
+        );
+    }
+}
+
+#[test]
+fn a_mistake_names_its_line_and_the_fix() {
+    let monday = "hours = { mon = '08:00-12:00' }";
+    for (top, service, line, fix) in [
+        ("hours = { mno = '08:00-12:00' }", HOUR, 6, "a day such as mon"),
+        ("hours = { mon = '9:00-5:00' }", HOUR, 6, "write 17:00 for the afternoon or 05:00"),
+        ("hours = { mon = '8am-5pm' }", HOUR, 6, "24-hour clock"),
+        ("hours = { mon = ['08:00-12:00', '11:00-13:00'] }", HOUR, 6, "overlap"),
+        ("hours = { mon = [], Mon = '08:00-12:00' }", HOUR, 6, "each day once"),
+        ("hours = {}\ndates = { 25-12-27 = [] }", HOUR, 7, "2027-12-25"),
+        ("hours = {}\noperator = 'platform.example'", HOUR, 7, "not on this domain"),
+        (monday, "duration = '1h'", 11, "PT45M"),
+        (monday, "duration = 'PT1H'\nbufer = 'PT5M'", 12, "`buffer`"),
+        (monday, "duration = 'PT1H'\nstep = 'PT0S'", 12, "from PT1M to P1D"),
+        (monday, "duration = 'PT1H'\nprice = '$89'", 12, "89.50 CAD"),
+        (monday, "duration = 'PT1H'\nresources = ['x']", 12, "add [[resources]]"),
+        (
+            monday,
+            "duration = 'PT1H'\nprice = '1 CAD'\nfees = [{ label = 'F', amount = '1 USD' }]",
+            12,
+            "CAD and USD",
+        ),
+    ] {
+        let error: ConfigError =
+            file("UTC", top, service).replace('\n', "\r\n").parse::<HostConfig>().unwrap_err();
+        assert!(error.line == line && error.fix.contains(fix), "{error}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2027), cases: 64, ..Default::default() })]
+
+    #[test]
+    fn each_listed_slot_can_be_held_and_no_other_can(
+        zone in prop::sample::select(&["America/New_York", "Europe/Berlin", "Australia/Lord_Howe", "America/Havana"][..]),
+        from in prop::sample::select(&["03-12T00:00", "03-26T05:10", "04-02T00:00", "10-01T12:00", "11-05T00:00"][..]),
+        days in prop::array::uniform3((0..96_u32, 1..96_u32)),
+        (length, step, buffer, capacity) in (1..24_u32, 1..12_u32, 0..6_u32, 1..3_u32),
+        attempts in prop::collection::vec(0..864_u32, 0..200),
+    ) {
+        let clock = |quarters: u32| format!("{:02}:{:02}", quarters % 96 / 4, quarters % 4 * 15);
+        let [fri, sat, sun] = days.map(|(opens, lasts)| format!("'{}-{}'", clock(opens), clock(opens + lasts)));
+        let top = format!("capacity = {capacity}\nhours = {{ fri = {fri}, sat = {sat}, sun = {sun} }}");
+        let host = host(zone, &top, &format!("duration = 'PT{}M'\nstep = 'PT{}M'\nbuffer = 'PT{}M'", length * 5, step * 5, buffer * 5));
+        let tick = |index: u32| at(from) + Duration::minutes(index * 5);
+
+        let mut taken: Vec<Occupied> = Vec::new();
+        for attempt in attempts {
+            taken.extend(schedule(&host).take(tick(attempt), &taken.iter().cloned().collect()));
+        }
+        let busy = taken.iter().cloned().collect();
+        let listed: Vec<_> = schedule(&host).free_slots(tick(0)..tick(864), &busy).map(|free| free.slot.start).collect();
+        let holdable: BTreeSet<_> = (0..=864 - length).map(tick).filter(|&start| schedule(&host).take(start, &busy).is_ok()).collect();
+        prop_assert_eq!(listed, Vec::from_iter(holdable));
+        for one in &taken {
+            prop_assert!(taken.iter().filter(|other| other.time.contains(&one.time.start)).count() <= capacity as usize);
+        }
+    }
+}
