@@ -75,12 +75,25 @@ fn conformance(root: &Path) -> anyhow::Result<Exit> {
 }
 
 fn bench(name: Option<String>, json: bool) -> anyhow::Result<Exit> {
-    let status = Command::new(env!("CARGO"))
-        .current_dir(root())
-        .args(["run", "--release", "--package", "benchmarks", "--features", "peers", "--"])
-        .args(name)
-        .args(json.then_some("--json"))
-        .status()
-        .context("cannot run cargo")?;
-    Ok(status.success().into())
+    let run = |command: &mut Command| {
+        command.current_dir(root()).status().with_context(|| format!("cannot run {command:?}"))
+    };
+    let peers = ["--release", "--package", "benchmarks", "--features", "benchmarks/peers"];
+    // The host is measured as users run it, so the program is built too.
+    if !run(Command::new(env!("CARGO")).arg("build").args(peers).args(["--package", "schcp-cli"]))?
+        .success()
+    {
+        return Ok(Exit::No);
+    }
+    let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
+    let benchmarks = target.join("release/benchmarks");
+    let needs_postgres = "host-postgres".contains(name.as_deref().unwrap_or_default())
+        && std::env::var_os("SCHCP_TEST_POSTGRES").is_none();
+    let mut command = Command::new(if needs_postgres {
+        root().join(".ci/with-postgres")
+    } else {
+        benchmarks.clone()
+    });
+    command.args(needs_postgres.then_some(benchmarks)).args(name).args(json.then_some("--json"));
+    Ok(run(&mut command)?.success().into())
 }

@@ -83,6 +83,6 @@ pub(crate) fn serve_mock() -> anyhow::Result<()> {
     })
 }
 
-fn runtime() -> std::io::Result<Runtime> {
+pub(crate) fn runtime() -> std::io::Result<Runtime> {
     Builder::new_current_thread().enable_all().build()
 }

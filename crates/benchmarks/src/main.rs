@@ -2,7 +2,9 @@
 
 mod canonical;
 mod guard;
+mod host;
 mod python;
+mod served;
 mod signatures;
 mod timing;
 
@@ -19,6 +21,10 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("guard-call", guard::call),
     ("token", signatures::token),
     ("signed-request", signatures::request),
+    ("host-sqlite", host::on_sqlite),
+    ("host-postgres", host::on_postgres),
+    ("host-scale", host::scale),
+    ("host-memory", host::memory),
 ];
 
 #[derive(Parser)]
@@ -47,7 +53,7 @@ fn main() -> anyhow::Result<()> {
     for (_, benchmark) in BENCHMARKS.iter().filter(|(name, _)| name.contains(&wanted)) {
         for row in benchmark(&timer)? {
             match (options.smoke, options.json) {
-                (true, _) => println!("{} agrees with {}", row.name, row.peer),
+                (true, _) => println!("ran {}", row.name),
                 (_, false) => println!("{row}"),
                 _ => {}
             }

@@ -31,13 +31,18 @@ pub(crate) fn side<'a, T>(mut call: impl FnMut() -> anyhow::Result<T> + 'a) -> S
 }
 
 pub(crate) struct Timer {
-    rounds: usize,
-    budget: Duration,
+    pub(crate) rounds: usize,
+    pub(crate) budget: Duration,
 }
 
 impl Timer {
     pub(crate) const FULL: Self = Self { rounds: 7, budget: Duration::from_millis(200) };
     pub(crate) const SMOKE: Self = Self { rounds: 1, budget: Duration::ZERO };
+
+    /// `full`, or `token` where the run only shows that things work.
+    pub(crate) fn size(&self, full: u32, token: u32) -> u32 {
+        if self.budget.is_zero() { token } else { full }
+    }
 
     /// Our median against that of the fastest peer.
     pub(crate) fn compare<'a>(
@@ -63,7 +68,13 @@ impl Timer {
         });
         let (_, ours_us) = medians.next().context("no sides")?;
         let (peer, peer_us) = medians.min_by(|a, b| a.1.total_cmp(&b.1)).context("no peers")?;
-        Ok(Row { name: name.into(), peer, ratio: peer_us / ours_us, target, ours_us, peer_us })
+        Ok(Row {
+            name: name.into(),
+            peer,
+            ratio: peer_us / ours_us,
+            target: Some(target),
+            detail: format!("{ours_us:.1} µs against {peer_us:.1} µs"),
+        })
     }
 }
 
@@ -71,19 +82,18 @@ impl Timer {
 pub(crate) struct Row {
     pub(crate) name: String,
     pub(crate) peer: &'static str,
-    ratio: f64,
-    target: f64,
-    ours_us: f64,
-    peer_us: f64,
+    /// Higher is better.
+    pub(crate) ratio: f64,
+    pub(crate) target: Option<f64>,
+    pub(crate) detail: String,
 }
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, peer, ratio, target, ours_us, peer_us } = self;
-        let verdict = if ratio >= target { "met" } else { "MISSED" };
-        write!(
-            f,
-            "{name:<30}{ratio:>7.2}x  (target {target}x, {verdict})  {ours_us:.1} µs against {peer_us:.1} µs for {peer}"
-        )
+        let Self { name, peer, ratio, target, detail } = self;
+        let verdict = target.map_or("no target".into(), |target| {
+            format!("target {target:.2}x, {}", if *ratio >= target { "met" } else { "MISSED" })
+        });
+        write!(f, "{name:<30}{ratio:>7.2}x {peer} ({verdict}): {detail}")
     }
 }

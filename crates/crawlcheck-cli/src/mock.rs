@@ -40,7 +40,8 @@ It signs with a public test key. Stop it with Ctrl-C. In another terminal, try:
 
 Names that start with blocked., warn., confirm. or unsupported. get that decision."
         );
-        banner.lines().try_for_each(print_line)?;
+        // Whoever started the mock may have stopped reading, which is no reason not to serve.
+        let _ = banner.lines().try_for_each(print_line);
         std::future::pending().await
     }
 }

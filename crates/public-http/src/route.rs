@@ -1,5 +1,6 @@
 //! An explicit detour for one domain.
 
+use std::fmt;
 use std::str::FromStr;
 
 use url::{Host, Position, Url};
@@ -35,6 +36,12 @@ impl FromStr for Route {
     fn from_str(text: &str) -> Result<Self, RouteError> {
         let (domain, origin) = text.split_once('=').ok_or(RouteError::Form)?;
         Self::new(domain.trim(), origin)
+    }
+}
+
+impl fmt::Display for Route {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}={}", self.domain, self.origin.as_str().trim_end_matches('/'))
     }
 }
 

@@ -152,6 +152,11 @@ impl SignedRequest {
         &self.nonce
     }
 
+    /// When it says that it was signed.
+    pub fn created(&self) -> Timestamp {
+        self.created
+    }
+
     /// The first instant at which this same request would be stale, and its nonce can be forgotten.
     pub fn replayable_until(&self) -> Timestamp {
         self.created + SIGNATURE_WINDOW + Duration::seconds(1)

@@ -1,30 +1,25 @@
 //! Key files: a private Ed25519 JWK (RFC 8037), readable by its owner alone.
 
-use std::io::Write;
 use std::path::Path;
 
 use anyhow::Context;
 use canonical_jose::{Json, Jwk, PrivateJwk, PrivateKey};
-use tempfile::NamedTempFile;
+
 use zeroize::Zeroizing;
 
-use crate::system;
+use crate::{private_file, system};
 
 const MAX_BYTES: usize = 16 << 10;
 
 /// Makes a key at `path`. The file appears whole or not at all, and never replaces another.
 pub(crate) fn create(path: &Path) -> anyhow::Result<PrivateKey> {
     let key = PrivateJwk(PrivateKey::from_seed(&Zeroizing::new(system::random()?)));
-    let write = || {
-        let folder = path.parent().filter(|folder| *folder != "").unwrap_or(".".as_ref());
-        // Temporary files are made with mode 0600.
-        let mut file = NamedTempFile::new_in(folder)?;
-        serde_json::to_writer_pretty(&mut file, &key)?;
-        file.write_all(b"\n")?;
-        file.as_file().sync_all()?;
-        file.persist_noclobber(path).map_err(|failure| failure.error)
-    };
-    write().with_context(|| format!("cannot write a new key to {}", path.display()))?;
+    // Sized up front, so that no copy of the secret is left behind by growing.
+    let mut text = Zeroizing::new(Vec::with_capacity(256));
+    serde_json::to_writer_pretty(&mut *text, &key)?;
+    text.push(b'\n');
+    private_file::create(path, &text)
+        .with_context(|| format!("cannot write a new key to {}", path.display()))?;
     Ok(key.0)
 }
 

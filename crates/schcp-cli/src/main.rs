@@ -1,21 +1,44 @@
 //! The `schcp` program.
 
+mod guest;
 mod inspect;
 mod key_file;
 mod keygen;
+mod local_time;
 mod mandate;
+mod owner;
+mod private_file;
 mod system;
 mod vectors;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use cli_support::Exit;
+use tokio::runtime::Builder;
 
 /// Book time for a person under a mandate that limits what an agent may do. No money moves.
 #[derive(Parser)]
 #[command(name = "schcp", version)]
 #[command(after_help = "Exit status: 0 yes, 1 refused or failed, 2 usage or unreadable input.")]
 enum Command {
+    /// Write a working host file and its key
+    Init(owner::Init),
+    /// Serve one host or many
+    Serve(owner::Serve),
+    /// The owner's view of a host
+    #[command(subcommand)]
+    Host(owner::HostCommand),
+    /// List a host's free times
+    Slots(guest::Slots),
+    /// Book a time, and keep the receipt
+    Book(Box<guest::Book>),
+    /// Show a booking as the host has it now, or list yours
+    Show(guest::Show),
+    /// Move a booking to another time
+    Move(guest::Move),
+    /// Cancel a booking, which costs nothing
+    Cancel(guest::Cancel),
     /// Make a key for a person, an agent or a host
     Keygen(keygen::Keygen),
     /// Let an agent act for you, within limits
@@ -28,9 +51,28 @@ enum Command {
 
 fn main() -> ExitCode {
     cli_support::finish(match Command::parse() {
+        Command::Init(init) => init.run(),
+        Command::Serve(serve) => block_on(Builder::new_multi_thread(), serve.run()),
+        Command::Host(command) => block_on(Builder::new_current_thread(), command.run()),
+        Command::Slots(slots) => as_guest(slots.run()),
+        Command::Book(book) => as_guest(book.run()),
+        Command::Show(show) => as_guest(show.run()),
+        Command::Move(change) => as_guest(change.run()),
+        Command::Cancel(cancel) => as_guest(cancel.run()),
         Command::Keygen(keygen) => keygen.run(),
         Command::Mandate(mandate) => mandate.run(),
         Command::Inspect(inspect) => inspect.run(),
         Command::Vectors(vectors) => vectors.run(),
     })
+}
+
+fn as_guest(command: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
+    block_on(Builder::new_current_thread(), command).or_else(guest::explain_failure)
+}
+
+fn block_on(
+    mut runtime: Builder,
+    command: impl Future<Output = anyhow::Result<Exit>>,
+) -> anyhow::Result<Exit> {
+    runtime.enable_all().build()?.block_on(command)
 }

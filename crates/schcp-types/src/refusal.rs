@@ -47,6 +47,13 @@ impl Refusal {
         self.code == reason.code() && self.reason == reason.into()
     }
 
+    /// How long its `retry` remedy says to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.remedies.iter().find_map(|remedy| {
+            if let Remedy::Retry { after } = remedy { Some(*after) } else { None }
+        })
+    }
+
     /// The same refusal with these details.
     pub fn with_details(self, details: Details) -> Self {
         Self { details: Some(details.into()), ..self }

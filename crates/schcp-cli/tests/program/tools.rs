@@ -1,51 +1,14 @@
-//! The program, run as its users run it.
+//! `keygen`, `mandate`, `inspect` and `vectors`
 
 use std::fs;
-use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
+
+use crate::desk::Desk;
 
 const AT_THE_VECTORS_TIME: &str = "--now 2027-06-01T12:00:00Z";
 
-struct Desk(TempDir);
-
-#[derive(Debug)]
-struct Run {
-    status: i32,
-    out: String,
-    err: String,
-}
-
 impl Desk {
-    fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
-    }
-
-    /// Runs a command line in which `_` stands for a space inside an argument.
-    fn run(&self, line: &str) -> Run {
-        let arguments = line.split(' ').map(|word| word.replace('_', " "));
-        let output = Command::new(env!("CARGO_BIN_EXE_schcp"))
-            .args(arguments)
-            .current_dir(&self.0)
-            .output()
-            .unwrap();
-        let text = |bytes| String::from_utf8(bytes).unwrap();
-        Run {
-            status: output.status.code().unwrap(),
-            out: text(output.stdout),
-            err: text(output.stderr),
-        }
-    }
-
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.0.path().join(name), text).unwrap();
-    }
-
-    fn read(&self, name: &str) -> String {
-        fs::read_to_string(self.0.path().join(name)).unwrap()
-    }
-
     /// The exit status, and each part's finding.
     fn inspect(&self, text: &str, options: &str) -> (i32, Vec<Value>) {
         self.write("input", text);

@@ -1,0 +1,258 @@
+//! The host over loopback HTTP, through the verifying client, by the wall clock.
+
+use std::cell::Cell;
+use std::fmt;
+use std::sync::LazyLock;
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use chrono::{NaiveTime, Utc};
+use futures_util::future::try_join_all;
+use schcp_client::Agent;
+use schcp_types::{AvailabilityRequest, Duration, HoldRequest, Timestamp};
+
+use crate::guard::runtime;
+use crate::served::{Served, Site};
+use crate::timing::{Row, Timer};
+
+const GUESTS: u32 = 64;
+const WEEK: usize = 7 * 20;
+const ONE_ROW_COMMITS: &str = "this store's one-row commits";
+
+pub(crate) fn on_sqlite(timer: &Timer) -> anyhow::Result<Vec<Row>> {
+    let site = Site::new(1, 10)?;
+    let bare = rusqlite::Connection::open(site.0.path().join("bare.db"))?;
+    bare.execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE bare (n BIGINT)",
+    )?;
+    let commits = rate(timer, || Ok(bare.execute_batch("INSERT INTO bare VALUES (1)")?))?;
+    load("host-sqlite", timer, &site.serve(None)?, commits)
+}
+
+pub(crate) fn on_postgres(timer: &Timer) -> anyhow::Result<Vec<Row>> {
+    let url = std::env::var("SCHCP_TEST_POSTGRES")
+        .context("set SCHCP_TEST_POSTGRES, as .ci/with-postgres does")?;
+    let (mut bare, schema) = (
+        postgres::Client::connect(&url, postgres::NoTls)?,
+        format!("bench_{}", Utc::now().timestamp_micros()),
+    );
+    bare.batch_execute(&format!(
+        "CREATE SCHEMA {schema}; SET search_path = {schema}; CREATE TABLE bare (n BIGINT)"
+    ))?;
+    let commits = rate(timer, || Ok(bare.batch_execute("INSERT INTO bare VALUES (1)")?))?;
+    let site = Site::new(1, 10)?;
+    let rows = load(
+        "host-postgres",
+        timer,
+        &site.serve(Some(&format!("{url}?options=-csearch_path%3D{schema}")))?,
+        commits,
+    );
+    bare.batch_execute(&format!("DROP SCHEMA {schema} CASCADE"))?;
+    rows
+}
+
+/// A week's availability, with the same bookings in that week and a thousand times more beyond it.
+pub(crate) fn scale(timer: &Timer) -> anyhow::Result<Vec<Row>> {
+    let runtime = runtime()?;
+    let stocked = |bookings: u32| {
+        let site = Site::new(1, 1)?;
+        let served = site.serve(None)?;
+        runtime.block_on(async {
+            let (guest, starts) = (served.guests(1).await?.remove(0), starts(&served).await?);
+            try_join_all(starts[..WEEK / 2].iter().map(|&start| book(&guest, start))).await
+        })?;
+        drop(served);
+        copy_bookings(&site, bookings)?;
+        let served = site.serve(None)?;
+        anyhow::Ok((runtime.block_on(served.guests(1))?, served, site, Vec::new()))
+    };
+    let mut sides = [stocked(1000)?, stocked(timer.size(1_000_000, 2000))?];
+    for _ in 0..timer.rounds {
+        for (guests, .., medians) in &mut sides {
+            medians.push(
+                runtime
+                    .block_on(drive(timer.budget, guests, |guest| a_week(guest, WEEK / 2)))?
+                    .percentile(50),
+            );
+        }
+    }
+    let [few, many] = sides.map(|(.., mut medians)| {
+        medians.sort_by(f64::total_cmp);
+        medians[medians.len() / 2]
+    });
+    let detail =
+        format!("p50 of {many:.2} ms with 1,000,000 bookings stored, and {few:.2} ms with 1,000");
+    Ok(vec![Row {
+        name: "host-scale".into(),
+        peer: "1,000 bookings",
+        ratio: few / many,
+        target: Some(1.0 / 1.5),
+        detail,
+    }])
+}
+
+pub(crate) fn memory(timer: &Timer) -> anyhow::Result<Vec<Row>> {
+    let row = |(hosts, most): (u32, f64)| {
+        let site = Site::new(hosts, 1)?;
+        let (started, served) = (Instant::now(), site.serve(None)?);
+        let startup = started.elapsed();
+        runtime()?.block_on(async { a_week(&served.guests(1).await?[0], WEEK).await })?;
+        let used = served.resident_megabytes()?;
+        let detail = format!("{used:.1} MB of {most} MB; it starts in {startup:.2?}");
+        Ok(Row {
+            name: format!("host-memory, {hosts} idle"),
+            peer: "its budget",
+            ratio: most / used,
+            target: Some(1.0),
+            detail,
+        })
+    };
+    [(1, 30.0), (timer.size(10_000, 10), 500.0)].into_iter().map(row).collect()
+}
+
+fn load(name: &str, timer: &Timer, served: &Served, commits: f64) -> anyhow::Result<Vec<Row>> {
+    runtime()?.block_on(async {
+        let (guests, starts, next) =
+            (served.guests(timer.size(GUESTS, 2)).await?, starts(served).await?, Cell::new(0));
+        let (lasting, booking) = (timer.budget * 15, |guest| {
+            book(guest, starts[next.replace(next.get() + 1) % starts.len()])
+        });
+        let row = |what: &str, alone: Latencies, together: Latencies| Row {
+            name: format!("{name}, {what}"),
+            peer: ONE_ROW_COMMITS,
+            ratio: together.per_second() / commits,
+            target: None,
+            detail: format!(
+                "1 guest: {alone}; {} guests: {together}; commits: {commits:.0}/s",
+                guests.len()
+            ),
+        };
+        let week = |guest| a_week(guest, WEEK);
+        let availability = row(
+            "availability",
+            drive(lasting / 3, &guests[..1], week).await?,
+            drive(lasting, &guests, week).await?,
+        );
+        Ok(vec![
+            availability,
+            row(
+                "bookings",
+                drive(lasting / 3, &guests[..1], booking).await?,
+                drive(lasting, &guests, booking).await?,
+            ),
+        ])
+    })
+}
+
+/// A midnight in UTC, which is in the host's night, two days from now.
+fn soon() -> Timestamp {
+    static SOON: LazyLock<Timestamp> = LazyLock::new(|| {
+        Timestamp::from(Utc::now().date_naive().and_time(NaiveTime::MIN).and_utc())
+            + Duration::days(2)
+    });
+    *SOON
+}
+
+async fn a_week(guest: &Agent, expected: usize) -> anyhow::Result<()> {
+    let page = guest
+        .availability(&AvailabilityRequest {
+            service_id: "cut".parse()?,
+            from: soon(),
+            to: soon() + Duration::days(7),
+        })
+        .await?;
+    ensure!(page.slots.len() == expected, "{} slots are free, not {expected}", page.slots.len());
+    Ok(())
+}
+
+async fn starts(served: &Served) -> anyhow::Result<Vec<Timestamp>> {
+    let slots = served.guests(1).await?[0]
+        .slots(&"cut".parse()?, soon()..soon() + Duration::days(360))
+        .await?;
+    Ok(slots.into_iter().map(|free| free.slot.start).collect())
+}
+
+async fn book(guest: &Agent, start: Timestamp) -> anyhow::Result<()> {
+    let offer = guest
+        .hold(&HoldRequest { service_id: "cut".parse()?, start, ttl: None, place: None })
+        .await?;
+    Ok(guest.confirm(&offer, None).await.map(drop)?)
+}
+
+/// Copies a real booking's rows to later half hours at the same host, until there are `total`.
+fn copy_bookings(site: &Site, total: u32) -> anyhow::Result<()> {
+    let database = rusqlite::Connection::open(site.0.path().join("schcp.db"))?;
+    let copies = format!(
+        "WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {})",
+        total - WEEK as u32 / 2
+    );
+    let later = format!("{} + n * 1800000", Duration::days(8).as_millis());
+    database.execute_batch(&format!(
+        "PRAGMA journal_mode = OFF; PRAGMA cache_size = -500000;
+        {copies} INSERT INTO records SELECT host, kind, printf('%032x', n), erase_at + {later}, data
+            FROM copies, (SELECT * FROM records WHERE kind = 'booking' LIMIT 1);
+        {copies} INSERT INTO occupancy SELECT host, starts + {later}, printf('%032x', n), kind, ends + {later}, resource, lapses + {later}, principal, address
+            FROM copies, (SELECT * FROM occupancy LIMIT 1)"
+    ))?;
+    let stored: u32 = database.query_row("SELECT COUNT(*) FROM occupancy", [], |row| row.get(0))?;
+    ensure!(stored == total, "{stored} bookings are stored, not {total}");
+    Ok(())
+}
+
+/// Each guest repeats `call`, one at a time, for `lasting`.
+async fn drive<'a, F: Future<Output = anyhow::Result<()>>>(
+    lasting: std::time::Duration,
+    guests: &'a [Agent],
+    call: impl Fn(&'a Agent) -> F,
+) -> anyhow::Result<Latencies> {
+    let started = Instant::now();
+    let repeat = async |guest| {
+        let mut seconds = Vec::new();
+        while seconds.is_empty() || started.elapsed() < lasting {
+            let sent = Instant::now();
+            call(guest).await?;
+            seconds.push(sent.elapsed().as_secs_f64());
+        }
+        anyhow::Ok(seconds)
+    };
+    let mut seconds = try_join_all(guests.iter().map(repeat)).await?.concat();
+    seconds.sort_by(f64::total_cmp);
+    Ok(Latencies { seconds, elapsed: started.elapsed().as_secs_f64() })
+}
+
+fn rate(timer: &Timer, mut call: impl FnMut() -> anyhow::Result<()>) -> anyhow::Result<f64> {
+    let (started, mut calls) = (Instant::now(), 0.0);
+    while calls == 0.0 || started.elapsed() < timer.budget * 5 {
+        call()?;
+        calls += 1.0;
+    }
+    Ok(calls / started.elapsed().as_secs_f64())
+}
+
+struct Latencies {
+    seconds: Vec<f64>,
+    elapsed: f64,
+}
+
+impl Latencies {
+    fn per_second(&self) -> f64 {
+        self.seconds.len() as f64 / self.elapsed
+    }
+
+    /// In milliseconds.
+    fn percentile(&self, percent: usize) -> f64 {
+        self.seconds[self.seconds.len() * percent / 100] * 1e3
+    }
+}
+
+impl fmt::Display for Latencies {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "{:.0}/s, p50 {:.2} ms, p99 {:.2} ms",
+            self.per_second(),
+            self.percentile(50),
+            self.percentile(99)
+        )
+    }
+}

@@ -1,0 +1,110 @@
+//! The real `schcp serve`, and guests that reach it over loopback.
+
+use std::fs;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Child, Command, Stdio};
+
+use anyhow::Context;
+use canonical_jose::{PrivateJwk, PrivateKey, Sha256Digest};
+use public_http::Route;
+use schcp_auth::Grant;
+use schcp_client::{Agent, Client, Target};
+use schcp_types::{Duration, Scope};
+use tempfile::TempDir;
+
+/// Host files for `schcp serve`, on the disk that the build is on.
+pub(crate) struct Site(pub(crate) TempDir);
+
+impl Site {
+    /// Hosts `h0`, `h1` and so on, open 10 hours a day with half-hour slots.
+    pub(crate) fn new(hosts: u32, capacity: u32) -> anyhow::Result<Self> {
+        let folder = tempfile::tempdir_in(program()?.parent().context("no folder")?)?;
+        for host in 0..hosts {
+            let file = format!(
+                "id = 'h{host}'\nname = 'Host {host}'\nurl = 'https://platform.example/m/h{host}'\noperator = 'platform.example'
+                timezone = 'America/Toronto'\nphone = '555'\ncapacity = {capacity}\nhours = {{ mon-sun = '08:00-18:00' }}
+                [[services]]\nid = 'cut'\nname = 'Cut'\nduration = 'PT30M'\nprice = '40 CAD'\ntaxes = [{{ label = 'HST', percent = 13 }}]"
+            );
+            fs::write(folder.path().join(format!("h{host}.toml")), file)?;
+            fs::write(
+                folder.path().join(format!("h{host}.jwk")),
+                serde_json::to_vec(&PrivateJwk(key(&format!("host {host}"))))?,
+            )?;
+        }
+        Ok(Self(folder))
+    }
+
+    pub(crate) fn serve(&self, database: Option<&str>) -> anyhow::Result<Served> {
+        let mut command = Command::new(program()?);
+        command
+            .arg("serve")
+            .arg(self.0.path())
+            .args(["--listen", "127.0.0.1:0", "--no-limits"])
+            .env_remove("SCHCP_DB");
+        command
+            .args(database.map(|url| format!("--db={url}")))
+            .stderr(fs::File::create(self.0.path().join("log"))?);
+        let mut process =
+            command.stdout(Stdio::piped()).spawn().context("build schcp-cli first")?;
+        let banner = BufReader::new(process.stdout.as_mut().context("no pipe")?).lines().next();
+        let banner = banner
+            .with_context(|| fs::read_to_string(self.0.path().join("log")).unwrap_or_default())??;
+        Ok(Served {
+            route: Route::new("platform.example", banner.rsplit(' ').next().unwrap_or_default())?,
+            process,
+        })
+    }
+}
+
+pub(crate) struct Served {
+    process: Child,
+    route: Route,
+}
+
+impl Served {
+    /// Guests of the first host, each with keys and a mandate of their own.
+    pub(crate) async fn guests(&self, count: u32) -> anyhow::Result<Vec<Agent>> {
+        let client = Client::new(public_http::Client::builder().route(self.route.clone()).build()?);
+        let host = client
+            .discover(&Target::AtOperator("platform.example".parse()?, "h0".parse()?))
+            .await?;
+        let guest = |number| {
+            let agent = Agent::new(client.clone(), host.clone(), key(&format!("agent {number}")));
+            let grant = Grant {
+                id: "benchmark".parse()?,
+                agent: agent.thumbprint(),
+                audience: (&host.document().endpoint).into(),
+                scope: vec![Scope::Hold, Scope::Book].try_into()?,
+                constraints: Default::default(),
+                issued: client.now(),
+                expires: client.now() + Duration::days(1),
+            };
+            Ok(agent.with_mandate(grant.sign(&key(&format!("person {number}")))?)?)
+        };
+        (0..count).map(guest).collect()
+    }
+
+    pub(crate) fn resident_megabytes(&self) -> anyhow::Result<f64> {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))
+            .context("memory is measured on Linux only")?;
+        let kibibytes =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB"));
+        Ok(kibibytes.context("no VmRSS")?.parse::<f64>()? * 1024.0 / 1e6)
+    }
+}
+
+impl Drop for Served {
+    fn drop(&mut self) {
+        // It may have ended already, which is all that is wanted.
+        let _ = self.process.kill().and_then(|()| self.process.wait());
+    }
+}
+
+fn program() -> std::io::Result<PathBuf> {
+    Ok(std::env::current_exe()?.with_file_name("schcp"))
+}
+
+fn key(name: &str) -> PrivateKey {
+    PrivateKey::from_seed(Sha256Digest::of(name).as_bytes())
+}

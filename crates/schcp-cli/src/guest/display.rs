@@ -1,0 +1,128 @@
+//! Slots, terms, bookings and refusals, for people.
+
+use std::io;
+
+use cli_support::{Exit, print_json, print_line, warn};
+use schcp_client::{Error, Host};
+use schcp_contracts::{Offer, Receipt};
+use schcp_types::{Authorization, AvailableSlot, Contact, Place, Remedy, Zone};
+use serde_json::json;
+
+use super::saved::SavedFile;
+use crate::local_time::{show, show_slot};
+
+pub(crate) fn print_slots(slots: &[AvailableSlot], zone: Zone) -> io::Result<()> {
+    if slots.is_empty() {
+        return print_line("Nothing is free then. Try another --from and --to.");
+    }
+    let total =
+        |free: &AvailableSlot| free.total.map(|total| format!("  {total}")).unwrap_or_default();
+    slots.iter().try_for_each(|free| print_line(show_slot(free.slot, zone) + &total(free)))
+}
+
+/// On standard error, beside the question, so that standard output is the result alone.
+pub(super) fn show_terms(offer: &Offer, host: &Host, zone: Zone) {
+    let (terms, document) = (offer.claims(), host.document());
+    let service = document
+        .service(&terms.service_id)
+        .map_or(terms.service_id.as_str(), |service| service.name.as_str());
+    let vouched = match (host.authorization(), &document.host.domain) {
+        (Authorization::OperatorAsserted, _) | (_, None) => {
+            format!("on the word of {} alone", document.endpoint.host())
+        }
+        (_, Some(domain)) => domain.to_string(),
+    };
+    warn(format_args!("{service} at {} ({vouched})", terms.host.name));
+    warn(format_args!("  When   {}", show_slot(terms.slot, zone)));
+    if show_slot(terms.slot, document.host.timezone) != show_slot(terms.slot, zone) {
+        warn(format_args!(
+            "         which for the host is {}",
+            show(terms.slot.start, document.host.timezone)
+        ));
+    }
+    warn(format_args!("  Where  {}", place(&terms.place)));
+    match (terms.total, &terms.lines) {
+        (Some(total), Some(lines)) => {
+            warn(format_args!("  Total  {total}, which is not paid now"));
+            lines
+                .iter()
+                .filter(|_| lines.len() > 1)
+                .for_each(|line| warn(format_args!("         {}: {}", line.label, line.amount)));
+        }
+        _ => warn("  Total  no price is stated"),
+    }
+    let days = terms.retention.as_millis().div_ceil(86_400_000);
+    warn(format_args!(
+        "  Cancelling is free. The host keeps your details for up to {days} days afterwards."
+    ));
+    warn(format_args!("  It is held for you until {}.", show(terms.exp.instant(), zone)));
+}
+
+pub(super) fn print_booking(
+    file: &SavedFile,
+    receipt: &Receipt,
+    zone: Zone,
+    as_json: bool,
+) -> io::Result<()> {
+    let (booking, reference) = (receipt.booking(), file.reference());
+    if as_json {
+        return print_json(
+            &json!({ "reference": reference, "file": file.path.to_string_lossy(), "booking": booking, "receipt": receipt.token() }),
+        );
+    }
+    print_line(format_args!(
+        "Booking {reference} is {}: {} at {}",
+        booking.status, booking.event.title, file.saved.discovery.host.name
+    ))?;
+    print_line(format_args!("  When   {}", show_slot(booking.slot, zone)))?;
+    if let Some(waiting) = &booking.proposal {
+        print_line(format_args!(
+            "         a move to {} waits for the host",
+            show_slot(waiting.slot, zone)
+        ))?;
+    }
+    print_line(format_args!("  Where  {}", place(&booking.place)))?;
+    booking.total.iter().try_for_each(|total| print_line(format_args!("  Total  {total}")))?;
+    print_line(format_args!(
+        "  The host's receipt is verified, and kept in {}",
+        file.path.display()
+    ))
+}
+
+/// A host's or the network's "no" is exit status 1, with what can be done. Other errors pass through.
+pub(crate) fn explain_failure(error: anyhow::Error) -> anyhow::Result<Exit> {
+    let Some(cause) = error.downcast_ref::<Error>() else {
+        return Err(error);
+    };
+    warn(format_args!("{error:#}"));
+    if let Error::Refused(refusal) = cause {
+        for remedy in &refusal.remedies {
+            match remedy {
+                Remedy::Contact(Contact { phone, url }) => {
+                    let ways: Vec<_> = phone
+                        .iter()
+                        .map(|phone| phone.as_str())
+                        .chain(url.iter().map(|url| url.as_str()))
+                        .collect();
+                    warn(format_args!("  To reach a person: {}", ways.join(", ")));
+                }
+                Remedy::Retry { after } => {
+                    warn(format_args!("  Try again in {} s.", after.as_millis().div_ceil(1000)))
+                }
+                Remedy::ChooseAnotherSlot => warn("  `schcp slots` lists the free times."),
+                Remedy::ApproveOffer { .. } | Remedy::NewMandate => {}
+            }
+        }
+    }
+    Ok(Exit::No)
+}
+
+fn place(place: &Place) -> String {
+    let parts: Vec<_> = place
+        .name
+        .iter()
+        .map(|name| name.as_str())
+        .chain(place.address.iter().map(|address| address.as_str()))
+        .collect();
+    if parts.is_empty() { "at the host's own place".into() } else { parts.join(", ") }
+}

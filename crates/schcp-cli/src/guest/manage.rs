@@ -1,0 +1,187 @@
+//! `schcp show`, `move` and `cancel`
+
+use anyhow::Context;
+use clap::Args;
+use cli_support::{Exit, print_json, print_line, warn};
+use schcp_client::{Agent, Target};
+use schcp_contracts::{HostKeys, Offer, Receipt};
+use schcp_types::{Constraints, List, Money, Scope};
+use serde_json::json;
+
+use super::book::confirm;
+use super::display::{print_booking, show_terms};
+use super::options::Common;
+use super::person::{Agreement, Person, new_agent};
+use super::saved::SavedFile;
+use crate::local_time;
+
+#[derive(Args)]
+pub(crate) struct Show {
+    /// The reference that `book` printed, or the booking's file; without one, list them all
+    booking: Option<String>,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Show {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let zone = self.common.zone()?;
+        let Some(name) = &self.booking else {
+            return list(&self.common);
+        };
+        let open = Open::new(name, &self.common).await?;
+        print_booking(&open.file, &open.receipt, zone, self.common.json)?;
+        Ok(Exit::Yes)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Move {
+    /// The reference that `book` printed, or the booking's file
+    booking: String,
+    /// The new start, such as "2027-06-08 09:00"
+    #[arg(long, visible_alias = "to", value_name = "TIME")]
+    at: String,
+    #[command(flatten)]
+    agreement: Agreement,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Move {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let zone = self.common.zone()?;
+        let start = local_time::parse(&self.at, zone)?;
+        let mut open = Open::new(&self.booking, &self.common).await?;
+        let offer = open
+            .allow(Scope::Reschedule, self.agreement.max_price)?
+            .propose_change(&open.receipt, start)
+            .await?;
+
+        show_terms(&offer, open.person.host(), zone);
+        let question = format!(
+            "Move it there from {}?",
+            local_time::show(open.receipt.booking().slot.start, zone)
+        );
+        let Some(approved) = self.agreement.seek(&question, open.person.host()) else {
+            warn("The booking stays as it was.");
+            return Ok(Exit::No);
+        };
+        open.file.saved.offers.push(offer.token().clone());
+        open.file.write()?;
+        let moved = open
+            .person
+            .accept(Scope::Reschedule, &offer, approved)?
+            .accept_change(&open.receipt, &offer)
+            .await;
+        let receipt = moved.with_context(|| {
+            format!("`schcp show {}` says where the booking stands", open.file.reference())
+        })?;
+        open.finish(&receipt, &self.common)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Cancel {
+    /// The reference that `book` printed, or the booking's file
+    booking: String,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Cancel {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        self.common.zone()?;
+        let open = Open::new(&self.booking, &self.common).await?;
+        let receipt = open.allow(Scope::Cancel, None)?.cancel(&open.receipt).await?;
+        open.finish(&receipt, &self.common)
+    }
+}
+
+/// A saved booking, brought up to date with its host.
+struct Open {
+    file: SavedFile,
+    person: Person,
+    receipt: Receipt,
+}
+
+impl Open {
+    async fn new(name: &str, common: &Common) -> anyhow::Result<Self> {
+        let mut file = SavedFile::find(name)?;
+        let (client, _) = common.client(file.routes()?).await?;
+        let host = client.discover(&Target::Listing(file.saved.source.clone())).await?;
+        let person = Person::new(&file.saved.key, new_agent(client, host)?)?;
+
+        // What was saved may be under a key that the host has since withdrawn, or since added.
+        let (then, now) = (HostKeys::of(&file.saved.discovery)?, person.host().keys());
+        let damaged = format!("{} holds nothing that this host signed", file.path.display());
+        let receipt = match (file.saved.receipts.last(), file.saved.offers.first()) {
+            (Some(token), _) => Receipt::verify(token, now)
+                .or_else(|_| Receipt::verify(token, &then))
+                .context(damaged)?,
+            (None, Some(token)) => {
+                confirm(&person, &Offer::verify(token, &then).context(damaged)?, &mut file).await?
+            }
+            (None, None) => anyhow::bail!(damaged),
+        };
+        let mut open = Self { file, person, receipt };
+        // Reading needs no scope, but a mandate must have one.
+        open.receipt = open.allow(Scope::Cancel, None)?.read(&open.receipt).await?;
+        open.file.keep(&open.receipt).map(|()| open)
+    }
+
+    /// A management mandate for this booking alone.
+    fn allow(&self, scope: Scope, max_price: Option<Money>) -> anyhow::Result<Agent> {
+        let bookings = Some(List::of(self.receipt.booking().booking_id.clone()));
+        self.person.allow(scope, Constraints { bookings, max_price, ..Constraints::default() })
+    }
+
+    fn finish(mut self, receipt: &Receipt, common: &Common) -> anyhow::Result<Exit> {
+        self.file.keep(receipt)?;
+        print_booking(&self.file, receipt, common.zone()?, common.json)?;
+        Ok(Exit::Yes)
+    }
+}
+
+/// As last seen, without asking any host.
+fn list(common: &Common) -> anyhow::Result<Exit> {
+    let (mut files, mut exit) = (Vec::new(), Exit::Yes);
+    for file in SavedFile::all()? {
+        match file {
+            Ok(file) => files.push((file.last_seen(), file)),
+            Err(error) => {
+                warn(format_args!("error: {error:#}"));
+                exit = Exit::Unreadable;
+            }
+        }
+    }
+    files.sort_by_key(|(booking, _)| booking.as_ref().map(|booking| booking.slot.start));
+    if common.json {
+        print_json(
+            &files
+                .iter()
+                .map(|(booking, file)| json!({ "reference": file.reference(), "booking": booking }))
+                .collect::<Vec<_>>(),
+        )?;
+        return Ok(exit);
+    }
+    if files.is_empty() {
+        print_line("You have no bookings here.")?;
+    }
+    let zone = common.zone()?;
+    for (booking, file) in files {
+        let (reference, host) = (file.reference(), &file.saved.discovery.host.name);
+        match booking {
+            Some(booking) => print_line(format_args!(
+                "{reference}  {}  {}: {} at {host}",
+                local_time::show_slot(booking.slot, zone),
+                booking.status,
+                booking.event.title
+            )),
+            None => print_line(format_args!(
+                "{reference}  unanswered at {host}; `schcp show {reference}` finds out"
+            )),
+        }?;
+    }
+    Ok(exit)
+}

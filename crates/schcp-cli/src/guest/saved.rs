@@ -1,0 +1,156 @@
+//! A booking's file: what is needed to reach it again, and all that the host signed.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use canonical_jose::{UnverifiedJws, from_slice};
+use cli_support::read_text;
+use public_http::Route;
+use schcp_contracts::Receipt;
+use schcp_types::{Approved, Booking, DiscoveryDocument, Guest, HttpsUrl, ReceiptClaims, Token};
+use serde::{Deserialize, Serialize};
+
+use super::person::{home, make_folder};
+use crate::private_file;
+
+const FORMAT: u32 = 1;
+const MAX_BYTES: usize = 8 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Saved {
+    format: u32,
+    /// Where to discover the host again.
+    pub(super) source: HttpsUrl,
+    /// The host as it was, with the keys that signed what is here.
+    pub(super) discovery: DiscoveryDocument,
+    /// The `--resolve` routes that reached it.
+    routes: Vec<String>,
+    /// The person's key file.
+    pub(super) key: PathBuf,
+    /// What was sent with the confirmation, so that it can be repeated exactly.
+    pub(super) guest: Option<Guest>,
+    pub(super) approved: Approved,
+    /// Each offer that the person agreed to, oldest first.
+    pub(super) offers: Vec<Token>,
+    /// A receipt for each state of the booking. There is none until the confirmation is answered.
+    pub(super) receipts: Vec<Token>,
+}
+
+pub(super) struct SavedFile {
+    pub(super) path: PathBuf,
+    pub(super) saved: Saved,
+}
+
+impl SavedFile {
+    /// Written before confirming, so that a lost answer loses no booking.
+    pub(super) fn create(
+        host: &schcp_client::Host,
+        routes: &[Route],
+        key: PathBuf,
+        offer: &Token,
+        guest: Option<Guest>,
+        approved: Approved,
+    ) -> anyhow::Result<Self> {
+        make_folder(&folder()?)?;
+        let (source, discovery, routes) = (
+            host.source().clone(),
+            host.document().clone(),
+            routes.iter().map(Route::to_string).collect(),
+        );
+        let saved = Saved {
+            format: FORMAT,
+            source,
+            discovery,
+            routes,
+            key,
+            guest,
+            approved,
+            offers: vec![offer.clone()],
+            receipts: Vec::new(),
+        };
+        let file =
+            Self { path: folder()?.join(format!("{:.8}.json", offer.sha256().to_string())), saved };
+        private_file::create(&file.path, &serde_json::to_vec_pretty(&file.saved)?)
+            .with_context(|| file.cannot_write())?;
+        Ok(file)
+    }
+
+    /// By its reference, its file, or the host's booking id.
+    pub(super) fn find(name: &str) -> anyhow::Result<Self> {
+        if let Some(path) = [folder()?.join(format!("{name}.json")), name.into()]
+            .into_iter()
+            .find(|path| path.is_file())
+        {
+            return Self::read(&path);
+        }
+        let has_id = |file: &Self| {
+            file.last_seen().is_some_and(|booking| booking.booking_id.as_str() == name)
+        };
+        match Self::all()?.into_iter().flatten().find(has_id) {
+            Some(file) => Ok(file),
+            None => bail!("there is no booking {name} here; `schcp show` lists yours"),
+        }
+    }
+
+    /// One damaged file does not hide the others.
+    pub(super) fn all() -> anyhow::Result<Vec<anyhow::Result<Self>>> {
+        let entries = if folder()?.exists() {
+            folder()?.read_dir()?.collect::<Result<_, _>>()?
+        } else {
+            Vec::new()
+        };
+        let paths = entries
+            .iter()
+            .map(|entry| entry.path())
+            .filter(|path| path.extension().is_some_and(|extension| extension == "json"));
+        Ok(paths.map(|path| Self::read(&path)).collect())
+    }
+
+    /// The short name that commands take.
+    pub(super) fn reference(&self) -> String {
+        self.path.file_stem().unwrap_or_default().to_string_lossy().into()
+    }
+
+    pub(super) fn routes(&self) -> anyhow::Result<Vec<Route>> {
+        self.saved.routes.iter().map(|route| Ok(route.parse()?)).collect()
+    }
+
+    /// The booking in the last receipt, which was verified when it was saved.
+    pub(super) fn last_seen(&self) -> Option<Booking> {
+        let receipt = UnverifiedJws::parse(self.saved.receipts.last()?.as_str()).ok()?;
+        from_slice(receipt.unverified_payload()).ok().map(|claims: ReceiptClaims| claims.booking)
+    }
+
+    /// Adds `receipt` if it shows anything new.
+    pub(super) fn keep(&mut self, receipt: &Receipt) -> anyhow::Result<()> {
+        if self.last_seen().as_ref() == Some(receipt.booking()) {
+            return Ok(());
+        }
+        self.saved.receipts.push(receipt.token().clone());
+        self.write()
+    }
+
+    pub(super) fn write(&self) -> anyhow::Result<()> {
+        private_file::replace(&self.path, &serde_json::to_vec_pretty(&self.saved)?)
+            .with_context(|| self.cannot_write())
+    }
+
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let saved: Saved = from_slice(read_text(path, MAX_BYTES)?.as_bytes())
+            .with_context(|| format!("{} is not a booking's file", path.display()))?;
+        ensure!(
+            saved.format == FORMAT,
+            "{} is from a newer release; upgrade this program",
+            path.display()
+        );
+        Ok(Self { path: path.into(), saved })
+    }
+
+    fn cannot_write(&self) -> String {
+        format!("cannot write {}", self.path.display())
+    }
+}
+
+fn folder() -> anyhow::Result<PathBuf> {
+    Ok(home()?.join("bookings"))
+}

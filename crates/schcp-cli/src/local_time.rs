@@ -1,0 +1,101 @@
+//! Times as a person types and reads them.
+
+use anyhow::{Context, bail};
+use chrono::{DateTime, LocalResult, NaiveDate, NaiveDateTime, NaiveTime, TimeZone};
+use chrono_tz::GapInfo;
+use schcp_types::{Slot, Timestamp, Zone};
+
+/// The zone given, or else `TZ`, or else the system's.
+pub(crate) fn own_zone(given: Option<Zone>) -> anyhow::Result<Zone> {
+    let system = || {
+        std::env::var("TZ")
+            .ok()
+            .or_else(|| iana_time_zone::get_timezone().ok())?
+            .trim_start_matches(':')
+            .parse()
+            .ok()
+    };
+    given
+        .or_else(system)
+        .context("cannot tell your time zone; give it with --zone, such as --zone America/Toronto")
+}
+
+/// `2027-06-07`, `2027-06-07 9:00`, or either with an offset, which then outranks `zone`.
+pub(crate) fn parse(text: &str, zone: Zone) -> anyhow::Result<Timestamp> {
+    let text = text.trim().replacen(' ', "T", 1);
+    if let Ok(time) =
+        text.parse().or_else(|_| DateTime::parse_from_str(&text, "%FT%R%#z").map(Timestamp::from))
+    {
+        return Ok(time);
+    }
+    // chrono would read 07-06-27 as a date in the year 7.
+    let unreadable =
+        || format!("{text:?} is not a time such as \"2027-06-07 09:00\" or 2027-06-07T13:00:00Z");
+    anyhow::ensure!(text.find('-') == Some(4), unreadable());
+    if let Ok(date) = text.parse::<NaiveDate>() {
+        let midnight = date.and_time(NaiveTime::MIN);
+        let first_moment = zone
+            .0
+            .from_local_datetime(&midnight)
+            .earliest()
+            .or_else(|| GapInfo::new(&midnight, &zone.0)?.end);
+        return first_moment.map(Into::into).with_context(unreadable);
+    }
+    let local = NaiveDateTime::parse_from_str(&text, "%FT%R")
+        .or_else(|_| text.parse())
+        .ok()
+        .with_context(unreadable)?;
+    match zone.0.from_local_datetime(&local) {
+        LocalResult::Single(time) => Ok(time.into()),
+        LocalResult::Ambiguous(first, second) => bail!(
+            "{local} comes twice in {zone}; write {} or {}",
+            first.to_rfc3339(),
+            second.to_rfc3339()
+        ),
+        LocalResult::None => bail!("the clocks skip {local} in {zone}"),
+    }
+}
+
+/// `Mon 2027-06-07 09:00 EDT`
+pub(crate) fn show(time: Timestamp, zone: Zone) -> String {
+    time.to_utc().with_timezone(&zone.0).format("%a %F %R %Z").to_string()
+}
+
+pub(crate) fn show_slot(slot: Slot, zone: Zone) -> String {
+    let day = |time: Timestamp| time.to_utc().with_timezone(&zone.0).format("%F %Z").to_string();
+    let until = match slot.end {
+        None => ", with no set end".into(),
+        Some(end) if day(end) == day(slot.start) => {
+            end.to_utc().with_timezone(&zone.0).format(" to %R").to_string()
+        }
+        Some(end) => format!(" to {}", show(end, zone)),
+    };
+    show(slot.start, zone) + &until
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_typed_time_has_one_meaning_or_says_why_not() {
+        let parse = |text| {
+            super::parse(text, "America/Toronto".parse().unwrap())
+                .map_or_else(|error| error.to_string(), |time| time.to_string())
+        };
+        for text in [
+            "2027-06-07 9:00",
+            "2027-06-07T09:00:00",
+            "2027-06-07T13:00Z",
+            "2027-06-07 15:00:00+02:00",
+        ] {
+            assert_eq!(parse(text), "2027-06-07T13:00:00Z");
+        }
+        assert_eq!(parse("2027-06-07"), "2027-06-07T04:00:00Z");
+        for (text, cause) in [
+            ("2027-11-07 01:30", "comes twice"),
+            ("2027-03-14 02:30", "skip"),
+            ("07-06-27", "not a time"),
+        ] {
+            assert!(parse(text).contains(cause), "{text}");
+        }
+    }
+}

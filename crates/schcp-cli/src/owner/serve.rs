@@ -1,0 +1,225 @@
+//! `schcp serve`
+
+use std::io::{self, IsTerminal};
+use std::net::{IpAddr, SocketAddr};
+use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use cli_support::{Exit, print_line};
+use ipnet::IpNet;
+use schcp_engine::Host;
+use schcp_host::{Limits, Server, Settings};
+use tokio::net::TcpSocket;
+use tracing::level_filters::LevelFilter;
+
+use super::{open_store, read_host_file};
+use crate::key_file;
+
+#[derive(Args)]
+pub(crate) struct Serve {
+    /// Host files, or folders of them
+    #[arg(value_name = "CONFIG", default_value = "host.toml")]
+    configs: Vec<PathBuf>,
+    /// A SQLite file, or postgres://… for several nodes [default: schcp.db, beside the host files]
+    #[arg(long, value_name = "URL", env = "SCHCP_DB", hide_env_values = true)]
+    db: Option<String>,
+    /// The address to serve plain HTTP on, behind a proxy that ends TLS
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
+    listen: SocketAddr,
+    /// Believe X-Forwarded-For from this address or network; may be repeated
+    #[arg(long, value_name = "CIDR", value_parser = network)]
+    trusted_proxy: Vec<IpNet>,
+    /// off, error, warn or info; lines go to standard error, as JSON unless that is a terminal
+    #[arg(long, value_name = "LEVEL", default_value = "info")]
+    log: LevelFilter,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits on one guest")]
+struct LimitOptions {
+    /// Requests a second
+    #[arg(long, value_name = "N", default_value_t = Limits::default().requests_per_principal)]
+    requests_per_principal: NonZeroU32,
+    /// Requests a second
+    #[arg(long, value_name = "N", default_value_t = Limits::default().requests_per_address)]
+    requests_per_address: NonZeroU32,
+    /// Live holds at one host
+    #[arg(long, value_name = "N", default_value_t = Limits::default().holds_per_principal)]
+    holds_per_principal: u32,
+    /// Live holds at one host
+    #[arg(long, value_name = "N", default_value_t = Limits::default().holds_per_address)]
+    holds_per_address: u32,
+    /// Bookings to come at one host
+    #[arg(long, value_name = "N", default_value_t = Limits::default().bookings_per_principal)]
+    bookings_per_principal: u32,
+    /// Bookings to come at one host
+    #[arg(long, value_name = "N", default_value_t = Limits::default().bookings_per_address)]
+    bookings_per_address: u32,
+    /// Lift all of these, as for a benchmark
+    #[arg(long)]
+    no_limits: bool,
+}
+
+impl Serve {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let logs = tracing_subscriber::fmt()
+            .with_max_level(self.log.min(LevelFilter::INFO))
+            .with_target(false)
+            .with_writer(io::stderr);
+        if io::stderr().is_terminal() {
+            logs.init()
+        } else {
+            logs.json().flatten_event(true).init()
+        }
+
+        let files = host_files(&self.configs)?;
+        let hosts = files.iter().map(|path| load(path)).collect::<anyhow::Result<Vec<_>>>()?;
+        let database = self.db.map_or_else(|| default_database(&files), Ok)?;
+        let listener = listen(self.listen).with_context(|| {
+            format!("cannot listen on {}; choose another with --listen", self.listen)
+        })?;
+        let banner = banner(&hosts, listener.local_addr()?);
+
+        let settings = Settings {
+            limits: self.limits.into(),
+            trusted_proxies: self.trusted_proxy,
+            ..Settings::default()
+        };
+        let server = Server::new(hosts, open_store(&database)?, settings)?;
+        let stopped = stop_signal()?;
+        // Whoever started the server may have stopped reading, which is no reason not to serve.
+        let _ = banner.lines().try_for_each(print_line);
+        server.serve(listener, stopped).await;
+        tracing::info!("stopped");
+        Ok(Exit::Yes)
+    }
+}
+
+impl From<LimitOptions> for Limits {
+    fn from(options: LimitOptions) -> Self {
+        let limits = Self {
+            requests_per_principal: options.requests_per_principal,
+            requests_per_address: options.requests_per_address,
+            holds_per_principal: options.holds_per_principal,
+            holds_per_address: options.holds_per_address,
+            bookings_per_principal: options.bookings_per_principal,
+            bookings_per_address: options.bookings_per_address,
+        };
+        if options.no_limits { Self::NONE } else { limits }
+    }
+}
+
+fn host_files(configs: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for config in configs {
+        if config.is_dir() {
+            let inside = config
+                .read_dir()?
+                .map(|entry| Ok(entry?.path()))
+                .collect::<io::Result<Vec<_>>>()?;
+            files.extend(
+                inside
+                    .into_iter()
+                    .filter(|path| path.extension().is_some_and(|extension| extension == "toml")),
+            );
+        } else {
+            files.push(config.clone());
+        }
+    }
+    ensure!(!files.is_empty(), "there is no .toml host file there; `schcp init` writes one");
+    files.sort();
+    Ok(files)
+}
+
+/// Beside the host files, so that starting from another folder cannot show an empty calendar.
+fn default_database(files: &[PathBuf]) -> anyhow::Result<String> {
+    ensure!(
+        files.iter().all(|file| file.parent() == files[0].parent()),
+        "the host files are in several folders, so name the database with --db"
+    );
+    files[0]
+        .with_file_name("schcp.db")
+        .to_str()
+        .map(Into::into)
+        .context("the folder's name is not UTF-8, so name the database with --db")
+}
+
+fn load(path: &Path) -> anyhow::Result<Host> {
+    let config = read_host_file(path)?;
+    let beside = |name: &Path| path.parent().unwrap_or(path).join(name);
+    let key = config.key.as_deref().map_or_else(|| path.with_extension("jwk"), beside);
+    ensure!(
+        key.exists(),
+        "{} has no signing key; restore it, or make one with: schcp keygen {}",
+        path.display(),
+        key.display()
+    );
+    let others = config
+        .other_keys
+        .iter()
+        .map(|name| key_file::read_public(&beside(name)))
+        .collect::<anyhow::Result<_>>()?;
+    Host::new(config, key_file::read_private(&key)?, others)
+        .with_context(|| format!("{}: other_keys", path.display()))
+}
+
+fn listen(address: SocketAddr) -> io::Result<tokio::net::TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    // Room for a crowd that arrives at once.
+    socket.listen(4096)
+}
+
+fn banner(hosts: &[Host], address: SocketAddr) -> String {
+    let (first, count) = (hosts[0].discovery(), hosts.len());
+    let serving = if count == 1 { first.host.name.to_string() } else { format!("{count} hosts") };
+    let mut domains: Vec<_> = first
+        .host
+        .domain
+        .iter()
+        .chain(first.operator.as_ref().map(|operator| &operator.domain))
+        .map(|domain| domain.as_str())
+        .collect();
+    let target = if first.host.domain.is_some() {
+        domains[0].to_owned()
+    } else {
+        format!("{} --host {}", domains[0], first.host.id)
+    };
+    domains.push(first.endpoint.host());
+    domains.sort_unstable();
+    domains.dedup();
+    let routes: String =
+        domains.iter().map(|domain| format!(" --resolve {domain}=http://{address}")).collect();
+    format!(
+        "Serving {serving} on http://{address}\nTo try it from this machine:\n  schcp slots {target}{routes}\n  schcp book {target}{routes}"
+    )
+}
+
+fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+    #[cfg(unix)]
+    let (mut interrupt, mut terminate) = {
+        use tokio::signal::unix::{SignalKind, signal};
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+    };
+    #[cfg(windows)]
+    let (mut interrupt, mut terminate) =
+        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
+
+fn network(text: &str) -> anyhow::Result<IpNet> {
+    text.parse()
+        .or_else(|_| text.parse::<IpAddr>().map(IpNet::from))
+        .ok()
+        .context("expected an address or a network, such as 127.0.0.1 or 10.0.0.0/8")
+}

@@ -1,0 +1,87 @@
+//! `schcp host slots`
+
+use std::path::{Path, PathBuf};
+
+use anyhow::ensure;
+use clap::Args;
+use cli_support::{Exit, print_json, print_line};
+use schcp_engine::Busy;
+use schcp_types::ServiceId;
+use serde_json::json;
+
+use super::{open_store, read_host_file};
+use crate::guest::{Window, choose_service, print_slots};
+use crate::{local_time, system};
+
+#[derive(Args)]
+#[command(after_help = "Times with no offset are in the host's zone.")]
+pub(crate) struct Slots {
+    /// The host file
+    config: PathBuf,
+    /// The service, if there are several
+    #[arg(long, value_name = "ID")]
+    service: Option<ServiceId>,
+    #[command(flatten)]
+    window: Window,
+    /// Say whether this start is free and, if not, why
+    #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "to"])]
+    why: Option<String>,
+    /// Preview as of this time
+    #[arg(long, value_name = "TIME")]
+    now: Option<String>,
+    /// Also count the holds and bookings in this database
+    #[arg(long, value_name = "URL")]
+    db: Option<String>,
+    /// Print a JSON list of {start, end} in UTC
+    #[arg(long)]
+    json: bool,
+}
+
+impl Slots {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let config = read_host_file(&self.config)?;
+        let zone = config.timezone();
+        let parse = |time: &Option<String>| {
+            time.as_deref().map(|time| local_time::parse(time, zone)).transpose()
+        };
+        let now = parse(&self.now)?.unwrap_or_else(system::now);
+        let schedule =
+            config.schedule(&choose_service(config.services(), self.service.as_ref())?.id, now)?;
+
+        let (asked, window) = (parse(&self.why)?, self.window.resolve(zone, now)?);
+        let busy = match &self.db {
+            Some(location) => {
+                ensure!(
+                    location.contains("://") || Path::new(location).exists(),
+                    "there is no database {location}"
+                );
+                let reach =
+                    asked.map_or(schedule.reach(window.clone()), |start| schedule.reach_of(start));
+                open_store(location)?.busy(config.id().clone(), reach, now).await?
+            }
+            None => Busy::default(),
+        };
+
+        let Some(start) = asked else {
+            let slots: Vec<_> = schedule.free_slots(window, &busy).collect();
+            if self.json {
+                print_json(&slots.iter().map(|free| free.slot).collect::<Vec<_>>())
+            } else {
+                print_slots(&slots, zone)
+            }?;
+            return Ok(Exit::Yes);
+        };
+        let (why_not, shown) = (schedule.take(start, &busy).err(), local_time::show(start, zone));
+        match why_not {
+            _ if self.json => print_json(
+                &json!({ "start": start, "free": why_not.is_none(), "why": why_not.map(|why| why.to_string()) }),
+            ),
+            Some(why) => print_line(format_args!("{shown} is not free: {why}")),
+            None if self.db.is_none() => print_line(format_args!(
+                "{shown} is free, unless it is booked: give --db to count bookings"
+            )),
+            None => print_line(format_args!("{shown} is free")),
+        }?;
+        Ok(why_not.is_none().into())
+    }
+}

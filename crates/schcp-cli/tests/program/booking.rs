@@ -1,0 +1,187 @@
+//! From an empty folder to a receipt, and the owner's preview.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Stdio};
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, Run};
+
+/// `schcp serve`, killed without warning when dropped.
+struct Serving {
+    process: Child,
+    resolve: String,
+}
+
+impl Serving {
+    fn start(desk: &Desk) -> Self {
+        let log =
+            File::options().create(true).append(true).open(desk.0.path().join("log")).unwrap();
+        let mut process = desk
+            .command("serve host.toml --listen 127.0.0.1:0")
+            .stdout(Stdio::piped())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let hint = BufReader::new(process.stdout.as_mut().unwrap())
+            .lines()
+            .map(Result::unwrap)
+            .find(|line| line.contains("schcp book"))
+            .unwrap();
+        Self { process, resolve: hint[hint.find("--resolve").unwrap()..].into() }
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+#[track_caller]
+fn json(run: Run) -> Value {
+    assert_eq!(run.status, 0, "{run:?}");
+    serde_json::from_str(&run.out).unwrap()
+}
+
+fn initialised() -> Desk {
+    let desk = Desk::new();
+    assert_eq!(desk.run("init").status, 0);
+    desk
+}
+
+#[test]
+fn a_booking_is_made_survives_a_kill_and_is_moved_and_cancelled() {
+    let desk = initialised();
+    let serving = Serving::start(&desk);
+    let book =
+        |rest: &str| desk.run(&format!("book maplestreetauto.example {} {rest}", serving.resolve));
+
+    let unasked = book("--name Private");
+    assert!(
+        unasked.status == 1
+            && unasked.err.contains("100.57 CAD")
+            && unasked.err.contains(" CE")
+            && unasked.err.contains("--yes"),
+        "{unasked:?}"
+    );
+    let dear = book("--yes --max-price 100_CAD");
+    assert!(dear.status == 1 && dear.err.contains("price_limit"), "{dear:?}");
+    let booked = json(book("--yes --json --name Private --email private@example.com"));
+    let (reference, start) = (
+        booked["reference"].as_str().unwrap(),
+        booked["booking"]["slot"]["start"].as_str().unwrap(),
+    );
+    let again = book(&format!("--yes --at {start}"));
+    assert!(
+        again.status == 1
+            && again.err.contains("slot_taken")
+            && again.err.contains("+1-416-555-0100"),
+        "{again:?}"
+    );
+
+    drop(serving);
+    let serving = Serving::start(&desk);
+    let at_host = |line: &str| json(desk.run(&format!("{line} --json {}", serving.resolve)));
+    assert_eq!(at_host(&format!("show {reference}"))["booking"], booked["booking"]);
+    let why = desk.run(&format!("host slots host.toml --db schcp.db --why {start}"));
+    assert!(why.status == 1 && why.out.contains("taken"), "{why:?}");
+
+    let later = at_host("slots maplestreetauto.example")[9]["start"].clone();
+    let moved = at_host(&format!("move {reference} --yes --at {}", later.as_str().unwrap()));
+    assert_eq!(
+        (&moved["booking"]["slot"]["start"], &moved["booking"]["sequence"]),
+        (&later, &json!(1))
+    );
+    assert_eq!(
+        at_host(&format!("cancel {}", booked["booking"]["booking_id"].as_str().unwrap()))["booking"]
+            ["status"],
+        "cancelled"
+    );
+    assert!(desk.run("show").out.contains("cancelled: Oil change"));
+
+    let log = desk.read("log");
+    assert!(
+        log.lines().all(|line| serde_json::from_str::<Value>(line).is_ok())
+            && log.contains(r#""route":"confirm","status":201"#),
+        "{log}"
+    );
+    assert!(
+        ["rivate", "eyJ", "127.0.0.1", booked["booking"]["booking_id"].as_str().unwrap()]
+            .iter()
+            .all(|secret| !log.contains(secret)),
+        "{log}"
+    );
+}
+
+#[test]
+fn a_confirmation_whose_answer_was_lost_is_found_again_after_a_key_rotation() {
+    let desk = initialised();
+    let serving = Serving::start(&desk);
+    let booked =
+        json(desk.run(&format!(
+            "book maplestreetauto.example {} --yes --json --note x",
+            serving.resolve
+        )));
+    let (reference, file) =
+        (booked["reference"].as_str().unwrap(), booked["file"].as_str().unwrap());
+    let mut saved: Value = serde_json::from_str(&desk.read(file)).unwrap();
+    saved["receipts"] = json!([]);
+    desk.write(file, &saved.to_string());
+    assert!(desk.run("show").out.contains("unanswered"));
+
+    drop(serving);
+    desk.run("keygen next.jwk");
+    desk.write(
+        "host.toml",
+        &format!("key = 'next.jwk'\nother_keys = ['host.jwk']\n{}", desk.read("host.toml")),
+    );
+    let serving = Serving::start(&desk);
+    assert_eq!(
+        json(desk.run(&format!("show {reference} --json {}", serving.resolve)))["booking"],
+        booked["booking"]
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn serving_ends_cleanly_when_told_to() {
+    let desk = initialised();
+    let mut serving = Serving::start(&desk);
+    let told = std::process::Command::new("sh")
+        .args(["-c", &format!("kill -TERM {}", serving.process.id())])
+        .status()
+        .unwrap();
+    assert!(told.success() && serving.process.wait().unwrap().success());
+    assert!(!desk.0.path().join("schcp.db-wal").exists());
+}
+
+#[test]
+fn the_preview_reads_a_host_file_however_it_was_saved() {
+    let desk = initialised();
+    let (clean, preview) = (
+        desk.read("host.toml"),
+        "host slots host.toml --from 2027-06-12 --to 2027-06-12_10:30 --now 2027-06-01 --json",
+    );
+    assert!(desk.run("init").err.contains("exists"));
+
+    let typed = clean.replace("sat = [\"09:00-13:00\"]", "Sat = '9:00 - 13:00'");
+    for text in [clean.clone(), format!("\u{feff}{}", typed.replace('\n', "\r\n"))] {
+        desk.write("host.toml", &text);
+        let slot = |start, end| json!({ "start": format!("2027-06-12T{start}:00Z"), "end": format!("2027-06-12T{end}:00Z") });
+        assert_eq!(
+            json(desk.run(preview)),
+            json!([slot("13:00", "14:00"), slot("13:30", "14:30")])
+        );
+    }
+    desk.write("host.toml", &clean.replace("America/Toronto", "Toronto"));
+    let mistaken = desk.run(preview);
+    assert!(
+        mistaken.status == 2
+            && mistaken.err.contains("host.toml: line 6")
+            && mistaken.err.contains("America/Toronto"),
+        "{mistaken:?}"
+    );
+}

@@ -1,0 +1,355 @@
+//! An agent at one host: each route, with what a guest must check (spec §5, §6).
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use canonical_jose::{PrivateKey, Thumbprint};
+use http::Method;
+use http::header::CONTENT_TYPE;
+use schcp_auth::{
+    Action, Chain, Mandate, Nonce, Terms, VerifiedMandate, Verifier, header, sign_request,
+};
+use schcp_contracts::{Fault, HostKeys, Offer, PendingMove, Receipt, Rejection};
+use schcp_types::{
+    Availability, AvailabilityRequest, AvailableSlot, Body, BookingReply, BookingStatus,
+    CancelRequest, ChangeOfferRequest, ChangeRequest, ConfirmRequest, Consent, Guest, Hold, HoldId,
+    HoldRequest, HoldStatus, Length, Proposal, Reason, Refusal, ServiceId, Slot, Timestamp,
+    VERSION,
+};
+
+use crate::{Client, Error, Host, Target};
+
+/// A year of five-minute starts is 105,000 slots. More is a host that never stops paging.
+const MAX_PAGES: usize = 400;
+
+/// An agent's key, and perhaps its mandate, at one host. Clones are cheap.
+#[derive(Clone)]
+pub struct Agent {
+    client: Client,
+    host: Arc<Host>,
+    key: Arc<PrivateKey>,
+    mandate: Option<(Mandate, Chain)>,
+}
+
+impl Agent {
+    /// An agent with no mandate, which can only ask what is free.
+    pub fn new(client: Client, host: Host, key: PrivateKey) -> Self {
+        Self { client, host: host.into(), key: key.into(), mandate: None }
+    }
+
+    /// The same agent under `mandate`, such as a closed one after `OFFER_APPROVAL_REQUIRED`.
+    pub fn with_mandate(&self, mandate: Mandate) -> Result<Self, Error> {
+        let chain = mandate.verify_signatures().map_err(Error::NotAllowed)?;
+        let agent = Self { mandate: Some((mandate, chain)), ..self.clone() };
+        agent.mandate().map(|_| agent)
+    }
+
+    /// The host.
+    pub fn host(&self) -> &Host {
+        &self.host
+    }
+
+    /// Its key's thumbprint, which a mandate must name.
+    pub fn thumbprint(&self) -> Thumbprint {
+        self.key.public_key().thumbprint()
+    }
+
+    /// All the free slots in `window`, earliest first.
+    pub async fn slots(
+        &self,
+        service_id: &ServiceId,
+        window: Range<Timestamp>,
+    ) -> Result<Vec<AvailableSlot>, Error> {
+        let mut request = AvailabilityRequest {
+            service_id: service_id.clone(),
+            from: window.start,
+            to: window.end,
+        };
+        let mut slots = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let page = self.availability(&request).await?;
+            slots.extend(page.slots);
+            match page.more_from {
+                Some(from) => request.from = from,
+                None => return Ok(slots),
+            }
+        }
+        Err(mismatch("the host's list of slots does not end"))
+    }
+
+    /// One page of free slots.
+    pub async fn availability(&self, request: &AvailabilityRequest) -> Result<Availability, Error> {
+        let page: Availability = self.post("/availability", request, None).await?;
+        let window = request.from..request.to;
+        let starts = page.slots.iter().map(|free| free.slot.start).chain(page.more_from);
+        let is_sound = page.service_id == request.service_id
+            && starts.clone().is_sorted_by(|earlier, later| earlier < later)
+            && starts.clone().all(|start| window.contains(&start))
+            && page.more_from != Some(request.from)
+            && page.slots.iter().all(|free| free.slot.end_or_start() <= window.end);
+        if is_sound { Ok(page) } else { Err(mismatch("the slots are not those asked for")) }
+    }
+
+    /// Holds a slot. If the offer is not what was asked, or not within the mandate, the hold is released.
+    pub async fn hold(&self, request: &HoldRequest) -> Result<Offer, Error> {
+        let mandate = self.mandate()?;
+        let hold: Hold = self.post("/holds", request, Some(random_key()?)).await?;
+        let checked =
+            self.verified(|keys| Offer::verify_hold(&hold, keys)).await.and_then(|offer| {
+                let terms = offer.claims();
+                let service = self.host.document().service(&request.service_id);
+                let as_asked = hold.status == HoldStatus::Held
+                    && (terms.sub, &terms.service_id) == (mandate.principal(), &request.service_id)
+                    && self.is_slot(terms.slot, &request.service_id, request.start)
+                    && request.place.as_ref().map_or(
+                        service.is_none_or(|service| service.location == terms.place.kind),
+                        |place| *place == terms.place,
+                    );
+                if !as_asked {
+                    return Err(mismatch("the offer is not for what was asked"));
+                }
+                mandate
+                    .allows(&Action::Hold { terms: terms.into() })
+                    .map_err(Error::NotAllowed)
+                    .map(|()| offer)
+            });
+        if checked.is_err() {
+            // The first fault is the one to report, and a hold that stays lapses by itself.
+            let _ = self.release_hold(&hold.hold_id).await;
+        }
+        checked
+    }
+
+    /// Lets a held slot go.
+    pub async fn release(&self, offer: &Offer) -> Result<(), Error> {
+        self.release_hold(&offer.claims().hold_id).await
+    }
+
+    /// Books `offer`. The idempotency key comes from the offer, so calling again is safe, even after a crash.
+    pub async fn confirm(&self, offer: &Offer, guest: Option<Guest>) -> Result<Receipt, Error> {
+        let (terms, offer_sha256) = (offer.claims(), offer.sha256());
+        let consent = self.consent(&Action::Book { terms: terms.into(), offer_sha256 }, offer)?;
+        let request = ConfirmRequest { offer_sha256, guest, webhook: None, meeting: None };
+        let receipt = self
+            .receipt(
+                self.post(
+                    &format!("/holds/{}/confirm", terms.hold_id),
+                    &request,
+                    Some(offer_sha256.to_string()),
+                )
+                .await?,
+            )
+            .await?;
+        receipt.stands_on(offer, &consent)?;
+        let is_booked = matches!(
+            receipt.booking().status,
+            BookingStatus::Confirmed | BookingStatus::PendingHost
+        );
+        if is_booked { Ok(receipt) } else { Err(mismatch("the receipt shows no booking made")) }
+    }
+
+    /// The booking as it is now, checked against an `earlier` receipt for it.
+    pub async fn read(&self, earlier: &Receipt) -> Result<Receipt, Error> {
+        let reply = self
+            .send(
+                Method::GET,
+                &format!("/bookings/{}", earlier.booking().booking_id),
+                Vec::new(),
+                None,
+            )
+            .await?;
+        self.later_receipt(reply, earlier).await
+    }
+
+    /// Asks for terms to move a booking to `start`. The slot is kept until the offer expires.
+    pub async fn propose_change(
+        &self,
+        current: &Receipt,
+        start: Timestamp,
+    ) -> Result<Offer, Error> {
+        let (booking, mandate) = (current.booking(), self.mandate()?);
+        let route = format!("/bookings/{}/change-offer", booking.booking_id);
+        let proposal: Proposal =
+            self.post(&route, &ChangeOfferRequest { start }, Some(random_key()?)).await?;
+        let offer = self.verified(|keys| Offer::verify_proposal(&proposal, current, keys)).await?;
+        if !self.is_slot(offer.claims().slot, &booking.service_id, start) {
+            return Err(mismatch("the offer is not for the time asked"));
+        }
+        let action = Action::ProposeChange {
+            booking_id: booking.booking_id.clone(),
+            terms: Terms::from(offer.claims()),
+        };
+        mandate.allows(&action).map_err(Error::NotAllowed).map(|()| offer)
+    }
+
+    /// Accepts a change offer. If the receipt has a `proposal`, the move waits for the host.
+    pub async fn accept_change(&self, current: &Receipt, offer: &Offer) -> Result<Receipt, Error> {
+        let (booking, offer_sha256) = (current.booking(), offer.sha256());
+        offer.follows(current)?;
+        let consent = self.consent(
+            &Action::AcceptChange {
+                booking_id: booking.booking_id.clone(),
+                terms: offer.claims().into(),
+                offer_sha256,
+            },
+            offer,
+        )?;
+        let request = ChangeRequest { sequence: booking.sequence, offer_sha256 };
+        let reply = self
+            .post(
+                &format!("/bookings/{}/change", booking.booking_id),
+                &request,
+                Some(offer_sha256.to_string()),
+            )
+            .await?;
+        let receipt = self.later_receipt(reply, current).await?;
+        match receipt.booking().proposal {
+            Some(_) => PendingMove::new(offer, consent.mandate, &receipt).map(drop)?,
+            None => receipt.stands_on(offer, &consent)?,
+        }
+        Ok(receipt)
+    }
+
+    /// Cancels a booking, which never costs anything.
+    pub async fn cancel(&self, current: &Receipt) -> Result<Receipt, Error> {
+        let route = format!("/bookings/{}/cancel", current.booking().booking_id);
+        let receipt = self
+            .later_receipt(
+                self.post(&route, &CancelRequest::default(), Some(random_key()?)).await?,
+                current,
+            )
+            .await?;
+        if receipt.booking().status == BookingStatus::Cancelled {
+            Ok(receipt)
+        } else {
+            Err(mismatch("the receipt shows no cancellation"))
+        }
+    }
+
+    async fn release_hold(&self, id: &HoldId) -> Result<(), Error> {
+        let hold: Hold =
+            self.send(Method::DELETE, &format!("/holds/{id}"), Vec::new(), None).await?;
+        if matches!(hold.status, HoldStatus::Released | HoldStatus::Expired) {
+            Ok(())
+        } else {
+            Err(mismatch("the hold was not released"))
+        }
+    }
+
+    fn mandate(&self) -> Result<VerifiedMandate, Error> {
+        let (_, chain) = self.mandate.as_ref().ok_or_else(|| {
+            Error::NotAllowed(Refusal::new(Reason::MandateMissing, "the agent has no mandate"))
+        })?;
+        // Whether a wildcard will do is the host's to say.
+        let verifier = Verifier { endpoint: &self.host.document().endpoint, allow_wildcard: true };
+        verifier
+            .admit(chain.clone(), self.thumbprint(), self.client.now())
+            .map_err(Error::NotAllowed)
+    }
+
+    fn consent(&self, action: &Action, offer: &Offer) -> Result<Consent, Error> {
+        let mandate = self.mandate()?;
+        mandate.allows(action).map_err(Error::NotAllowed).map(|()| mandate.consent(offer.sha256()))
+    }
+
+    /// Whether `slot` starts as asked, and lasts as discovery says.
+    fn is_slot(&self, slot: Slot, service: &ServiceId, start: Timestamp) -> bool {
+        let end = match self.host.document().service(service).map(|service| service.duration) {
+            Some(Length::Fixed(length)) => Some(start + length),
+            Some(Length::Open) => None,
+            None => slot.end,
+        };
+        slot == Slot { start, end }
+    }
+
+    async fn receipt(&self, reply: BookingReply) -> Result<Receipt, Error> {
+        self.verified(|keys| Receipt::verify(&reply.receipt, keys)).await
+    }
+
+    async fn later_receipt(
+        &self,
+        reply: BookingReply,
+        earlier: &Receipt,
+    ) -> Result<Receipt, Error> {
+        let receipt = self.receipt(reply).await?;
+        receipt.follows(earlier)?;
+        Ok(receipt)
+    }
+
+    /// An unknown key may be a new one, so discovery is read again, once.
+    async fn verified<T>(
+        &self,
+        verify: impl Fn(&HostKeys) -> Result<T, Rejection>,
+    ) -> Result<T, Error> {
+        match verify(&self.host.keys) {
+            Err(rejection) if rejection.fault == Fault::UnknownKey => {
+                let fresh =
+                    self.client.discover(&Target::Listing(self.host.source().clone())).await?;
+                let (now, before) = (fresh.document(), self.host.document());
+                if (&now.host.id, &now.endpoint) != (&before.host.id, &before.endpoint) {
+                    return Err(rejection.into());
+                }
+                Ok(verify(&fresh.keys)?)
+            }
+            outcome => Ok(outcome?),
+        }
+    }
+
+    async fn post<T: Body>(
+        &self,
+        route: &str,
+        body: &impl Body,
+        key: Option<String>,
+    ) -> Result<T, Error> {
+        self.send(Method::POST, route, serde_json::to_vec(body).map_err(unsendable)?, key).await
+    }
+
+    async fn send<T: Body>(
+        &self,
+        method: Method,
+        route: &str,
+        body: Vec<u8>,
+        key: Option<String>,
+    ) -> Result<T, Error> {
+        let url = format!("{}{route}", self.host.document().endpoint);
+        let signed = || {
+            let mut request =
+                http::Request::builder().method(&method).uri(&url).header(header::VERSION, VERSION);
+            if !body.is_empty() {
+                request = request.header(CONTENT_TYPE, "application/json");
+            }
+            if let Some(key) = &key {
+                request = request.header(header::IDEMPOTENCY_KEY, key);
+            }
+            let mut request = request.body(body.clone()).map_err(unsendable)?;
+            self.mandate.iter().for_each(|(mandate, _)| mandate.attach(request.headers_mut()));
+            sign_request(&mut request, &self.key, self.client.now(), &random_nonce()?)
+                .map_err(unsendable)?;
+            let (head, body) = request.into_parts();
+            Ok(public_http::Request {
+                method: head.method,
+                url: url.parse().map_err(unsendable)?,
+                headers: head.headers,
+                body: body.into(),
+            })
+        };
+        self.client.exchange(signed).await
+    }
+}
+
+fn random_nonce() -> Result<Nonce, Error> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(unsendable).map(|()| Nonce::from_random(bytes))
+}
+
+fn random_key() -> Result<String, Error> {
+    Ok(random_nonce()?.as_str().into())
+}
+
+fn unsendable(cause: impl ToString) -> Error {
+    Error::Unsendable(cause.to_string())
+}
+
+fn mismatch(what: &str) -> Error {
+    Rejection::new(Fault::TermsMismatch, what).into()
+}

@@ -1,0 +1,113 @@
+//! One exchange with a host, tried again while that is safe and useful.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use public_http::{Deadline, Request};
+use schcp_contracts::{Fault, Rejection};
+use schcp_types::{Body, Code, Refusal, Timestamp, parse_body};
+
+use crate::Error;
+
+const ATTEMPTS: u32 = 4;
+const FIRST_PAUSE: Duration = Duration::from_millis(200);
+
+/// A longer `Retry-After` is the caller's to wait out.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// How hosts are reached. Clones share connections.
+#[derive(Clone)]
+pub struct Client {
+    http: public_http::Client,
+    timeout: Duration,
+    clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+impl Client {
+    /// A client on `http`, with 15 s for each attempt and the system's clock.
+    pub fn new(http: public_http::Client) -> Self {
+        Self {
+            http,
+            timeout: Duration::from_secs(15),
+            clock: Arc::new(|| chrono::Utc::now().into()),
+        }
+    }
+
+    /// The time allowed for each of a request's four attempts.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// Signs and checks by this clock.
+    pub fn with_clock(self, clock: Arc<dyn Fn() -> Timestamp + Send + Sync>) -> Self {
+        Self { clock, ..self }
+    }
+
+    /// The time by its clock.
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// `make` is called for each attempt, since each needs a new signature.
+    pub(crate) async fn exchange<T: Body>(
+        &self,
+        make: impl Fn() -> Result<Request, Error>,
+    ) -> Result<T, Error> {
+        let (mut attempt, mut unsettled) = (0, false);
+        loop {
+            let outcome = self.attempt(make()?).await;
+            let asked_wait = match &outcome {
+                Err(Error::NoAnswer(_)) => None,
+                Err(Error::Refused(refusal))
+                    if matches!(
+                        refusal.code,
+                        Code::Unavailable | Code::RateLimited | Code::RequestTimeout
+                    ) =>
+                {
+                    refusal.retry_after()
+                }
+                _ => return outcome,
+            };
+            // A 503 may follow a commit whose acknowledgement was lost, so it settles nothing either.
+            unsettled |= !matches!(&outcome, Err(Error::Refused(refusal)) if refusal.code != Code::Unavailable);
+            let pause = asked_wait.map_or(FIRST_PAUSE * 3_u32.pow(attempt), Into::into);
+            attempt += 1;
+            if attempt == ATTEMPTS || pause > LONGEST_PAUSE {
+                return outcome.map_err(|error| match error {
+                    Error::Refused(refusal) if unsettled => Error::NoAnswer(refusal.to_string()),
+                    error => error,
+                });
+            }
+            tokio::time::sleep(pause).await;
+        }
+    }
+
+    async fn attempt<T: Body>(&self, request: Request) -> Result<T, Error> {
+        let response =
+            self.http.send(request, Deadline::after(self.timeout)).await.map_err(unanswered)?;
+        let (status, body) =
+            (response.status, response.body.bytes(T::MAX_BYTES).await.map_err(unanswered)?);
+        if status.is_success() {
+            return parse_body(&body).map_err(|refusal| malformed(refusal.message));
+        }
+        match parse_body::<Refusal>(&body) {
+            Ok(refusal) => Err(Error::Refused(refusal)),
+            Err(_) if status.is_server_error() => Err(Error::NoAnswer(format!("status {status}"))),
+            Err(_) => Err(malformed(format_args!("status {status}, with no SchCP refusal"))),
+        }
+    }
+}
+
+fn unanswered(error: public_http::Error) -> Error {
+    match error {
+        public_http::Error::TooLarge { .. } => malformed(error),
+        public_http::Error::NotPublic { .. } | public_http::Error::UnsupportedUrl => {
+            Error::Unsendable(error.to_string())
+        }
+        _ => Error::NoAnswer(error.to_string()),
+    }
+}
+
+fn malformed(cause: impl ToString) -> Error {
+    Rejection::new(Fault::Malformed, cause).into()
+}

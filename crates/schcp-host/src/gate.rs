@@ -1,0 +1,120 @@
+//! The checks before any route's own: the body's limits, the version, the signature and the mandate.
+
+use std::sync::{Arc, LazyLock};
+use std::time::{Duration, SystemTime};
+
+use axum::body::{Bytes, HttpBody};
+use axum::extract::Request;
+use canonical_jose::{Sha256Digest, Thumbprint};
+use http::HeaderMap;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use quick_cache::sync::Cache;
+use schcp_auth::{
+    Chain, Mandate, SignedRequest, TargetUri, VerifiedMandate, Verifier, header, verify_request,
+};
+use schcp_types::{
+    Contact, Endpoint, MAX_BODY_BYTES, Reason, Refusal, Timestamp, VERSION, require,
+};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Where a host gets the time.
+pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
+
+/// The system's clock.
+pub fn system_clock() -> Clock {
+    Arc::new(|| {
+        Timestamp::from_unix_millis(
+            SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as i64),
+        )
+    })
+}
+
+/// A host, as far as authentication needs to know it.
+#[derive(Debug, Clone)]
+pub struct Gate {
+    /// Its public endpoint. A request's path is taken to be under this, wherever the router is mounted.
+    pub endpoint: Endpoint,
+    /// How a refused guest reaches a person.
+    pub contact: Option<Contact>,
+    /// Whether a mandate with an `aud` of `*` is accepted.
+    pub allow_wildcard: bool,
+}
+
+impl Gate {
+    /// `route` is the raw path and query under the endpoint.
+    pub(crate) fn signed(
+        &self,
+        request: &http::Request<Bytes>,
+        route: &str,
+        now: Timestamp,
+    ) -> Result<SignedRequest, Refusal> {
+        let speaks_ours =
+            request.headers().get_all(header::VERSION).iter().all(|version| version == VERSION);
+        require!(speaks_ours, UnsupportedVersion, "this host speaks SchCP {VERSION}");
+        verify_request(request, &TargetUri::under(&self.endpoint, route)?, now)
+    }
+
+    pub(crate) fn mandate(
+        &self,
+        headers: &HeaderMap,
+        agent: Thumbprint,
+        now: Timestamp,
+    ) -> Result<Option<VerifiedMandate>, Refusal> {
+        if !headers.contains_key(header::MANDATE) {
+            return Ok(None);
+        }
+        let verifier = Verifier { endpoint: &self.endpoint, allow_wildcard: self.allow_wildcard };
+        verifier.admit(chain(&Mandate::from_headers(headers)?)?, agent, now).map(Some)
+    }
+}
+
+pub(crate) async fn read_body(request: Request) -> Result<http::Request<Bytes>, Refusal> {
+    let (head, body) = request.into_parts();
+    let too_large = || {
+        Refusal::new(
+            Reason::BodyTooLarge,
+            format_args!("the body is over {} KiB", MAX_BODY_BYTES >> 10),
+        )
+    };
+    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+        return Err(too_large());
+    }
+    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, MAX_BODY_BYTES).collect()).await {
+        Ok(Ok(body)) => Ok(http::Request::from_parts(head, body.to_bytes())),
+        Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(too_large()),
+        Ok(Err(_)) => Err(Refusal::new(Reason::InvalidBody, "the body was cut short")),
+        Err(_) => Err(Refusal::new(
+            Reason::BodyTooSlow,
+            format_args!("the body did not arrive within {BODY_TIMEOUT:?}"),
+        )),
+    }
+}
+
+pub(crate) fn replayed() -> Refusal {
+    Refusal::new(
+        Reason::ReplayedNonce,
+        "this nonce was already used: sign the request again with a new one",
+    )
+}
+
+/// An agent sends one mandate many times, so its signatures are checked once. Audience, time
+/// and holder are never cached. Strangers can fill this, so it is bounded in bytes.
+fn chain(mandate: &Mandate) -> Result<Chain, Refusal> {
+    #[derive(Clone)]
+    struct ByLength;
+    impl quick_cache::Weighter<Sha256Digest, (Chain, usize)> for ByLength {
+        fn weight(&self, _: &Sha256Digest, (_, length): &(Chain, usize)) -> u64 {
+            *length as u64
+        }
+    }
+    static CHAINS: LazyLock<Cache<Sha256Digest, (Chain, usize), ByLength>> =
+        LazyLock::new(|| Cache::with_weighter(4096, 4 << 20, ByLength));
+
+    let text = mandate.to_string();
+    let key = Sha256Digest::of(&text);
+    if let Some((chain, _)) = CHAINS.get(&key) {
+        return Ok(chain);
+    }
+    mandate.verify_signatures().inspect(|chain| CHAINS.insert(key, (chain.clone(), text.len())))
+}

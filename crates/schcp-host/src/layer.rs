@@ -1,0 +1,150 @@
+//! Authentication as middleware, for a host with booking rules of its own.
+
+use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use axum::Router;
+use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
+use axum::response::IntoResponse;
+use canonical_jose::{Sha256Digest, Thumbprint};
+use http::HeaderValue;
+use schcp_auth::{SignedRequest, VerifiedMandate, header};
+use schcp_types::{Reason, Refusal, Timestamp, VERSION};
+
+use crate::answer::Answer;
+use crate::gate::{read_body, replayed};
+use crate::{Clock, Gate};
+
+/// Who sent a request. A handler behind [`Gate::layer`] takes it as an `Extension`.
+#[derive(Debug, Clone)]
+pub struct Caller {
+    agent: Thumbprint,
+    mandate: Option<VerifiedMandate>,
+}
+
+impl Caller {
+    pub(crate) fn new(agent: Thumbprint, mandate: Option<VerifiedMandate>) -> Self {
+        Self { agent, mandate }
+    }
+
+    /// The key that signed the request.
+    pub fn agent(&self) -> Thumbprint {
+        self.agent
+    }
+
+    /// The verified mandate, against which the handler must still check its action.
+    pub fn mandate(&self) -> Result<&VerifiedMandate, Refusal> {
+        self.mandate
+            .as_ref()
+            .ok_or_else(|| Refusal::new(Reason::MandateMissing, "this route needs SchCP-Mandate"))
+    }
+}
+
+/// Where spent nonces are kept.
+pub trait Nonces: Send + Sync + 'static {
+    /// Spends the request's nonce, atomically, and says whether it was new.
+    fn spend(
+        &self,
+        request: &SignedRequest,
+        now: Timestamp,
+    ) -> impl Future<Output = Result<bool, Refusal>> + Send;
+}
+
+impl Gate {
+    /// Puts `routes`, whose paths are under the endpoint, behind the signature, nonce and mandate checks.
+    pub fn layer<S: Clone + Send + Sync + 'static>(
+        self,
+        routes: Router<S>,
+        nonces: impl Nonces,
+        clock: Clock,
+    ) -> Router<S> {
+        let shared = Arc::new((self, nonces, clock));
+        routes.layer(from_fn(move |request, next: Next| {
+            let shared = shared.clone();
+            async move {
+                let (gate, nonces, clock) = &*shared;
+                let mut response = match gate.admit(request, nonces, clock).await {
+                    Ok(request) => next.run(request).await,
+                    Err(refusal) => gate.refuse(refusal).into_response(),
+                };
+                response.headers_mut().insert(header::VERSION, HeaderValue::from_static(VERSION));
+                response
+            }
+        }))
+    }
+
+    /// A refusal in the specification's shape, for your handlers too.
+    pub fn refuse(&self, refusal: Refusal) -> impl IntoResponse + use<> {
+        Answer::refusal(refusal, self.contact.as_ref())
+    }
+
+    async fn admit(
+        &self,
+        request: Request,
+        nonces: &impl Nonces,
+        clock: &Clock,
+    ) -> Result<Request, Refusal> {
+        let mut request = read_body(request).await?;
+        let now = clock();
+        let signed = self.signed(
+            &request,
+            request.uri().path_and_query().map_or("/", |route| route.as_str()),
+            now,
+        )?;
+        if !nonces.spend(&signed, now).await? {
+            return Err(replayed());
+        }
+        let caller =
+            Caller::new(signed.agent(), self.mandate(request.headers(), signed.agent(), now)?);
+        request.extensions_mut().insert(caller);
+        Ok(request.map(Into::into))
+    }
+}
+
+/// A nonce, as it is kept: per agent, and of one size.
+pub(crate) fn nonce_key(request: &SignedRequest) -> Sha256Digest {
+    Sha256Digest::of(format!("{} {}", request.agent(), request.nonce().as_str()))
+}
+
+/// Nonces in memory, for one process. It forgets them at a restart, so it refuses whatever was
+/// signed before it began. Only a request dated ahead of the clock could be replayed across one.
+#[derive(Debug)]
+pub struct MemoryNonces {
+    began: Timestamp,
+    spent: Mutex<Spent>,
+}
+
+#[derive(Debug, Default)]
+struct Spent {
+    keys: HashSet<Sha256Digest>,
+    by_age: BTreeSet<(Timestamp, Sha256Digest)>,
+}
+
+impl MemoryNonces {
+    /// Past this many live nonces, requests are refused for a while.
+    const CAPACITY: usize = 1 << 20;
+
+    /// An empty store that begins at `now`.
+    pub fn new(now: Timestamp) -> Self {
+        Self { began: schcp_types::UnixTime::from(now).instant(), spent: Mutex::default() }
+    }
+}
+
+impl Nonces for MemoryNonces {
+    async fn spend(&self, request: &SignedRequest, now: Timestamp) -> Result<bool, Refusal> {
+        let Spent { keys, by_age } =
+            &mut *self.spent.lock().unwrap_or_else(PoisonError::into_inner);
+        while let Some(&(_, key)) = by_age.first().filter(|(until, _)| *until <= now) {
+            keys.remove(&key);
+            by_age.pop_first();
+        }
+        if keys.len() >= Self::CAPACITY {
+            return Err(Refusal::new(Reason::TryAgain, "the host is too busy"));
+        }
+        let key = nonce_key(request);
+        Ok(request.created() >= self.began
+            && keys.insert(key)
+            && by_age.insert((request.replayable_until(), key)))
+    }
+}

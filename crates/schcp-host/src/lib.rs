@@ -1,0 +1,16 @@
+#![doc = include_str!("../README.md")]
+
+mod answer;
+mod gate;
+mod layer;
+#[cfg(feature = "engine")]
+mod server;
+#[cfg(feature = "engine")]
+mod store;
+
+pub use gate::{Clock, Gate, system_clock};
+pub use layer::{Caller, MemoryNonces, Nonces};
+#[cfg(feature = "engine")]
+pub use server::{Limits, Server, Settings, SetupError};
+#[cfg(feature = "engine")]
+pub use store::{Store, StoreError};

@@ -1,0 +1,125 @@
+//! How much one guest may take. Keys are free to make, so addresses count too (spec §7.2).
+
+use std::hash::Hash;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::num::NonZeroU32;
+
+use axum::extract::{ConnectInfo, Request};
+use governor::clock::Clock;
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use ipnet::IpNet;
+use schcp_types::{Duration, PrincipalId, Reason, Refusal, Remedy};
+
+/// A burst may spend this many seconds' requests at once.
+const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(20).unwrap();
+
+/// The most that one principal, or one address, may take. An IPv6 address counts as its /64.
+///
+/// Rates are per node, with bursts of 20 seconds' worth. The others are per host, over all nodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    /// Requests a second. The default is 10.
+    pub requests_per_principal: NonZeroU32,
+    /// Requests a second. The default is 50.
+    pub requests_per_address: NonZeroU32,
+    /// Live holds. The default is 3.
+    pub holds_per_principal: u32,
+    /// Live holds. The default is 6.
+    pub holds_per_address: u32,
+    /// Bookings that are still to come. The default is 5.
+    pub bookings_per_principal: u32,
+    /// Bookings that are still to come. The default is 10.
+    pub bookings_per_address: u32,
+}
+
+impl Limits {
+    /// No limit that real use could reach, for a benchmark or behind limits of your own.
+    pub const NONE: Self = Self {
+        requests_per_principal: NonZeroU32::new(10_000_000).unwrap(),
+        requests_per_address: NonZeroU32::new(10_000_000).unwrap(),
+        holds_per_principal: u32::MAX,
+        holds_per_address: u32::MAX,
+        bookings_per_principal: u32::MAX,
+        bookings_per_address: u32::MAX,
+    };
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            requests_per_principal: const { NonZeroU32::new(10).unwrap() },
+            requests_per_address: const { NonZeroU32::new(50).unwrap() },
+            holds_per_principal: 3,
+            holds_per_address: 6,
+            bookings_per_principal: 5,
+            bookings_per_address: 10,
+        }
+    }
+}
+
+pub(super) struct Rates {
+    pub(super) address: Rate<IpAddr>,
+    pub(super) principal: Rate<PrincipalId>,
+}
+
+impl Rates {
+    pub(super) fn new(limits: &Limits) -> Self {
+        Self {
+            address: Rate::new(limits.requests_per_address),
+            principal: Rate::new(limits.requests_per_principal),
+        }
+    }
+
+    pub(super) fn forget_idle(&self) {
+        self.address.forget_idle();
+        self.principal.forget_idle();
+    }
+}
+
+pub(super) struct Rate<K: Hash + Eq + Clone>(DefaultKeyedRateLimiter<K>);
+
+impl<K: Hash + Eq + Clone> Rate<K> {
+    fn new(per_second: NonZeroU32) -> Self {
+        let per_second = per_second.min(Limits::NONE.requests_per_address);
+        Self(RateLimiter::keyed(
+            Quota::per_second(per_second).allow_burst(per_second.saturating_mul(BURST_SECONDS)),
+        ))
+    }
+
+    pub(super) fn spend(&self, who: &K) -> Result<(), Refusal> {
+        self.0.check_key(who).map_err(|until| {
+            let seconds = until.wait_time_from(self.0.clock().now()).as_secs_f64().ceil();
+            Refusal::new(Reason::TooManyRequests, "too many requests")
+                .with_remedy(Remedy::Retry { after: Duration::seconds(seconds as u32) })
+        })
+    }
+
+    fn forget_idle(&self) {
+        self.0.retain_recent();
+        self.0.shrink_to_fit();
+    }
+}
+
+/// The nearest address that is not a trusted proxy. Anything further left is the client's own word.
+pub(super) fn client_address(request: &Request, trusted: &[IpNet]) -> IpAddr {
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    let mut address = peer.map_or(Ipv4Addr::UNSPECIFIED.into(), |peer| peer.ip().to_canonical());
+    let lines = request.headers().get_all("x-forwarded-for").iter().rev();
+    for entry in lines.flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b',')) {
+        match parse_forwarded(entry) {
+            Some(earlier) if trusted.iter().any(|proxies| proxies.contains(&address)) => {
+                address = earlier.to_canonical()
+            }
+            _ => break,
+        }
+    }
+    match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}
+
+fn parse_forwarded(entry: &[u8]) -> Option<IpAddr> {
+    let text = str::from_utf8(entry).ok()?.trim();
+    text.parse().or_else(|_| text.parse().map(|with_port: SocketAddr| with_port.ip())).ok()
+}

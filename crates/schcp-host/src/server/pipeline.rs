@@ -1,0 +1,245 @@
+//! A request from the wire to its answer, refusing in the order of spec §9.3.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::time::Instant;
+
+use axum::body::Bytes;
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use canonical_jose::Sha256Digest;
+use http::Method;
+use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
+use http::uri::Authority;
+use schcp_auth::{SignedRequest, VerifiedMandate, header};
+use schcp_types::{
+    AvailabilityRequest, BookingId, Reason, Refusal, Timestamp, VERSION, parse_body, require,
+};
+
+use super::Shared;
+use super::directory::{Target, Tenant};
+use super::limits::client_address;
+use super::route::{self, Route, Write};
+use super::transaction::{Retry, Transaction};
+use crate::answer::Answer;
+use crate::gate::{read_body, replayed};
+use crate::store::Tx;
+use crate::{Caller, StoreError};
+
+/// A request that has passed every check that needs no store.
+enum Work {
+    Availability(AvailabilityRequest),
+    Read(BookingId, VerifiedMandate),
+    Write(Write, VerifiedMandate, Option<Retry>, Bytes),
+}
+
+impl Shared {
+    /// With a `tenant`, the path is already under its endpoint.
+    pub(super) async fn handle(
+        self: Arc<Self>,
+        tenant: Option<Arc<Tenant>>,
+        request: Request,
+    ) -> Response {
+        let (started, address) =
+            (Instant::now(), client_address(&request, &self.settings.trusted_proxies));
+        let (tenant, prefix) = match tenant
+            .map_or_else(|| self.find(&request), |tenant| Some((Target::Endpoint(tenant), 0)))
+        {
+            Some((Target::Endpoint(tenant), prefix)) => (tenant, prefix),
+            Some((Target::Document(json), prefix)) if prefix == request.uri().path().len() => {
+                return self
+                    .document(json, request.method(), address)
+                    .unwrap_or_else(|refusal| self.refuse(refusal));
+            }
+            _ if request.uri().path() == "/healthz" => {
+                return self.health(address).await.unwrap_or_else(|refusal| self.refuse(refusal));
+            }
+            _ => return self.refuse(route::unknown()),
+        };
+
+        let (answer, name) = match Route::parse(request.method(), &request.uri().path()[prefix..]) {
+            Ok((route, name)) => {
+                (self.answer(&tenant, route, prefix, request, address).await, name)
+            }
+            Err(refusal) => (Err(refusal), "unknown"),
+        };
+        let answer =
+            answer.unwrap_or_else(|refusal| Answer::refusal(refusal, tenant.gate.contact.as_ref()));
+        // No id, key, address, token or body: a log outlives any retention.
+        let (host, reason) = (
+            tenant.host.config().id().as_str(),
+            answer.reason.as_ref().map(|reason| reason.as_str()),
+        );
+        tracing::info!(
+            host,
+            route = name,
+            status = answer.status,
+            reason,
+            micros = started.elapsed().as_micros() as u64
+        );
+        answer.into_response()
+    }
+
+    async fn answer(
+        &self,
+        tenant: &Arc<Tenant>,
+        route: Route,
+        prefix: usize,
+        request: Request,
+        address: IpAddr,
+    ) -> Result<Answer, Refusal> {
+        self.rates.address.spend(&address)?;
+        let request = read_body(request).await?;
+        let now = (self.settings.clock)();
+        let under_endpoint =
+            &request.uri().path_and_query().map_or("", |target| target.as_str())[prefix..];
+        let signed = tenant.gate.signed(&request, under_endpoint, now)?;
+
+        // The nonce is spent, and a replay refused, whatever else is wrong. So that waits its turn.
+        let work =
+            self.prepare(tenant, route, &request, &request.uri().path()[prefix..], &signed, now);
+        let (host, clock, limits) =
+            (tenant.clone(), self.settings.clock.clone(), self.settings.limits);
+        match work {
+            Err(refusal) => self.transact(signed, |_| Ok(Err(refusal))).await,
+            Ok(Work::Availability(query)) => {
+                let reach = tenant
+                    .host
+                    .schedule_for(&query, now)
+                    .map(|schedule| schedule.reach(query.from..query.to));
+                let busy = self.transact(signed, move |tx| match reach {
+                    Ok(reach) => tx.busy(host.host.config().id(), &reach, "", now).map(Ok),
+                    Err(refusal) => Ok(Err(refusal)),
+                });
+                // Slots are worked out here, so that the store's thread is free for the next request.
+                Ok(Answer::json(200, &tenant.host.availability(&query, &busy.await?, now)?))
+            }
+            Ok(Work::Read(id, mandate)) => {
+                let record = self
+                    .transact(signed, move |tx| {
+                        Transaction::new(tx, &host, &mandate, address, limits, now).read(&id)
+                    })
+                    .await?;
+                Ok(Answer::json(200, &tenant.host.reply(&record, now)?))
+            }
+            Ok(Work::Write(write, mandate, retry, body)) => {
+                let run = move |tx: &mut Tx<'_>| {
+                    tx.lock(host.host.config().id())?;
+                    // The clock is read again inside the lock, so that time never runs backwards in a calendar.
+                    Transaction::new(tx, &host, &mandate, address, limits, clock())
+                        .write(&write, &body, retry)
+                        .map(Ok)
+                };
+                self.transact(signed, run).await
+            }
+        }
+    }
+
+    fn prepare(
+        &self,
+        tenant: &Tenant,
+        route: Route,
+        request: &http::Request<Bytes>,
+        path: &str,
+        signed: &SignedRequest,
+        now: Timestamp,
+    ) -> Result<Work, Refusal> {
+        let caller = Caller::new(
+            signed.agent(),
+            tenant.gate.mandate(request.headers(), signed.agent(), now)?,
+        );
+        if let Ok(mandate) = caller.mandate() {
+            route.is_within(mandate)?;
+            self.rates.principal.spend(&mandate.principal())?;
+        }
+        Ok(match route {
+            Route::Availability => Work::Availability(parse_body(request.body())?),
+            Route::Read(id) => Work::Read(id, caller.mandate()?.clone()),
+            Route::Write(write) => {
+                let mandate = caller.mandate()?.clone();
+                let retry = idempotency_key(request)?.map(|key| Retry {
+                    id: Sha256Digest::of(format!(
+                        "{} {} {key}",
+                        tenant.host.config().id(),
+                        mandate.principal()
+                    )),
+                    fingerprint: Sha256Digest::of(format!(
+                        "{} {path} {}",
+                        request.method(),
+                        Sha256Digest::of(request.body())
+                    )),
+                });
+                Work::Write(write, mandate, retry, request.body().clone())
+            }
+        })
+    }
+
+    /// One transaction for the nonce and the work, so that a request costs one sync.
+    async fn transact<T: Send + 'static>(
+        &self,
+        signed: SignedRequest,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<Result<T, Refusal>, StoreError> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.store
+            .run(move |tx| if tx.spend_nonce(&signed)? { work(tx) } else { Ok(Err(replayed())) })
+            .await?
+    }
+
+    fn find(&self, request: &Request) -> Option<(Target, usize)> {
+        let from_header =
+            request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+        let domain =
+            from_header.as_ref().map(Authority::host).or(request.uri().host()).unwrap_or_default();
+        self.directory
+            .find(&domain.to_ascii_lowercase(), request.uri().path())
+            .map(|(target, prefix)| (target.clone(), prefix))
+    }
+
+    fn document(&self, json: Bytes, method: &Method, address: IpAddr) -> Result<Response, Refusal> {
+        require!(
+            matches!(*method, Method::GET | Method::HEAD),
+            WrongMethod,
+            "this route takes GET"
+        );
+        self.rates.address.spend(&address)?;
+        // Not cached on the way, so that a guest that meets a new key gets it by asking again.
+        Ok((
+            [
+                (CONTENT_TYPE, "application/json"),
+                (CACHE_CONTROL, "no-cache"),
+                (header::VERSION, VERSION),
+            ],
+            json,
+        )
+            .into_response())
+    }
+
+    async fn health(&self, address: IpAddr) -> Result<Response, Refusal> {
+        self.rates.address.spend(&address)?;
+        self.store.run(|tx| tx.ping()).await?;
+        Ok(Answer::new(200, r#"{"status":"ok"}"#.into()).into_response())
+    }
+
+    fn refuse(&self, refusal: Refusal) -> Response {
+        Answer::refusal(refusal, self.directory.contact.as_ref()).into_response()
+    }
+}
+
+fn idempotency_key(request: &http::Request<Bytes>) -> Result<Option<&str>, Refusal> {
+    let mut lines = request.headers().get_all(header::IDEMPOTENCY_KEY).iter();
+    let is_key = |key: &&str| {
+        (1..=255).contains(&key.len()) && key.bytes().all(|byte| byte.is_ascii_graphic())
+    };
+    let key = lines
+        .next()
+        .map(|line| line.to_str().ok().filter(is_key).filter(|_| lines.next().is_none()));
+    key.map(|key| {
+        key.ok_or_else(|| {
+            Refusal::new(
+                Reason::InvalidIdempotencyKey,
+                "Idempotency-Key is 1 to 255 visible ASCII characters",
+            )
+        })
+    })
+    .transpose()
+}

@@ -1,0 +1,33 @@
+//! Versioned migrations. A released one never changes: add the next.
+
+use super::StoreError;
+use super::sql::{Connection, Param};
+
+const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+
+/// Applies what is missing, all or nothing, one node at a time.
+pub(super) fn up_to_date(connection: &mut dyn Connection) -> Result<(), StoreError> {
+    connection.begin()?;
+    connection.lock("schcp migrations")?;
+    connection
+        .script("CREATE TABLE IF NOT EXISTS schcp_migrations (version BIGINT PRIMARY KEY)")?;
+    let mut applied = 0;
+    connection.query(
+        "SELECT COALESCE(MAX(version), 0) FROM schcp_migrations",
+        &[],
+        &mut |row| row.integer(0).map(|version| applied = version),
+    )?;
+    if applied > MIGRATIONS.len() as i64 {
+        return Err(StoreError::new(format_args!(
+            "the database is at version {applied}, from a newer release; upgrade this program"
+        )));
+    }
+    for (version, sql) in (1..).zip(MIGRATIONS).filter(|&(version, _)| version > applied) {
+        connection.script(sql)?;
+        connection.execute(
+            "INSERT INTO schcp_migrations (version) VALUES ($1)",
+            &[Param::Integer(version)],
+        )?;
+    }
+    connection.script("COMMIT")
+}

@@ -1,0 +1,31 @@
+//! The host through its wire, with one suite for both stores.
+//!
+//! The PostgreSQL half is ignored by default. Run it with `.ci/with-postgres cargo test -- --ignored`.
+
+mod booking;
+mod dishonest;
+mod mounting;
+mod nodes;
+mod refusals;
+mod world;
+
+/// Makes each `async fn(Database)` a test on each store.
+macro_rules! on_both_stores {
+    ($($test:ident),+ $(,)?) => {
+        mod sqlite {
+            $(#[tokio::test]
+            async fn $test() {
+                super::$test(crate::world::Database::sqlite()).await;
+            })+
+        }
+
+        mod postgres {
+            $(#[tokio::test]
+            #[ignore = "needs SCHCP_TEST_POSTGRES"]
+            async fn $test() {
+                super::$test(crate::world::Database::postgres()).await;
+            })+
+        }
+    };
+}
+use on_both_stores;

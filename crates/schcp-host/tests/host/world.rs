@@ -1,0 +1,305 @@
+//! A database, nodes on it, a clock to move, and guests.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use axum::Router;
+use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::ConnectInfo;
+use canonical_jose::{PrivateKey, Sha256Digest};
+use http::{HeaderMap, Request};
+use public_http::{Sending, Transport};
+use schcp_auth::{Grant, Mandate, Nonce, sign_request};
+use schcp_client::{Agent, Client, Error};
+use schcp_contracts::{Offer, Receipt};
+use schcp_engine::Host;
+use schcp_host::{Clock, Server, Settings, Store};
+use schcp_types::{
+    Constraints, Duration, HoldRequest, Reason, Refusal, Remedy, Scope, Timestamp, TokenId,
+    parse_body,
+};
+use serde_json::Value;
+use tempfile::TempDir;
+use tower::ServiceExt;
+
+pub(crate) const ENDPOINT: &str = "https://shop.example/schcp";
+pub(crate) const EVERY_SCOPE: &[Scope] =
+    &[Scope::Hold, Scope::Book, Scope::Reschedule, Scope::Cancel];
+
+/// Open every day from 08:00 to 18:00 UTC. `top` adds to the host's own settings.
+pub(crate) fn host_file(top: &str) -> String {
+    let identity =
+        if top.contains("url =") { "" } else { "id = 'shop'\nurl = 'https://shop.example'" };
+    format!(
+        "{top}\n{identity}\nname = 'Shop'\ntimezone = 'UTC'\nphone = '555'\nretention = 'P2D'\nhours = {{ mon-sun = '08:00-18:00' }}
+        [[services]]\nid = 'oil'\nname = 'Oil'\nduration = 'PT1H'\nstep = 'PT15M'\nprice = '89 CAD'
+        fees = [{{ label = 'Disposal', amount = '0.50 CAD' }}]\ntaxes = [{{ label = 'HST', percent = 13 }}]
+        [[services]]\nid = 'visit'\nname = 'Visit'\nduration = 'open'\nlocation = 'guest'"
+    )
+}
+
+pub(crate) fn key(name: &str) -> PrivateKey {
+    PrivateKey::from_seed(Sha256Digest::of(name).as_bytes())
+}
+
+pub(crate) fn host(top: &str) -> Host {
+    Host::new(host_file(top).parse().unwrap(), key("host"), Vec::new()).unwrap()
+}
+
+/// A time on Monday 7 June 2027, six days after the clock starts.
+pub(crate) fn at(time: &str) -> Timestamp {
+    format!("2027-06-07T{time}:00Z").parse().unwrap()
+}
+
+fn unique() -> [u8; 16] {
+    static NEXT: AtomicI64 = AtomicI64::new(0);
+    ((i128::from(std::process::id()) << 64) + i128::from(NEXT.fetch_add(1, Ordering::Relaxed)))
+        .to_be_bytes()
+}
+
+pub(crate) enum Database {
+    Sqlite(TempDir),
+    Postgres(String),
+}
+
+impl Database {
+    pub(crate) fn sqlite() -> Self {
+        Self::Sqlite(tempfile::tempdir().unwrap())
+    }
+
+    pub(crate) fn postgres() -> Self {
+        let url = std::env::var("SCHCP_TEST_POSTGRES")
+            .expect("set SCHCP_TEST_POSTGRES, as .ci/with-postgres does");
+        let schema = format!("test_{}", TokenId::from_random(unique()));
+        let database = Self::Postgres(format!(
+            "{url}?application_name={schema}&options=-csearch_path%3D{schema}"
+        ));
+        database.run(&format!("CREATE SCHEMA {schema}"));
+        database
+    }
+
+    pub(crate) fn open(&self) -> Result<Store, schcp_host::StoreError> {
+        match self {
+            Self::Sqlite(folder) => Store::sqlite(&folder.path().join("schcp.db")),
+            Self::Postgres(url) => Store::postgres(url),
+        }
+    }
+
+    /// Runs SQL behind the host's back, and returns what it selected as text.
+    pub(crate) fn run(&self, sql: &str) -> String {
+        let run = || match self {
+            Self::Sqlite(folder) => {
+                let connection =
+                    rusqlite::Connection::open(folder.path().join("schcp.db")).unwrap();
+                let mut statement = connection.prepare(sql).unwrap();
+                statement
+                    .query_map([], |row| row.get::<_, String>(0))
+                    .unwrap()
+                    .map(Result::unwrap)
+                    .collect()
+            }
+            Self::Postgres(url) => {
+                let rows = postgres::Client::connect(url, postgres::NoTls)
+                    .unwrap()
+                    .query(sql, &[])
+                    .unwrap();
+                rows.iter().map(|row| row.get::<_, String>(0)).collect()
+            }
+        };
+        std::thread::scope(|scope| scope.spawn(run).join().unwrap())
+    }
+
+    /// Every hold and booking, and the time that they take.
+    pub(crate) fn calendar(&self) -> String {
+        self.run(
+            "SELECT data FROM records UNION ALL SELECT owner || kind FROM occupancy ORDER BY 1",
+        )
+    }
+}
+
+/// One server process, as far as a guest can tell.
+#[derive(Clone)]
+pub(crate) struct Node {
+    pub(crate) server: Server,
+    pub(crate) router: Router,
+    pub(crate) peer: SocketAddr,
+    pub(crate) time: Arc<AtomicI64>,
+}
+
+impl Node {
+    pub(crate) fn new(database: &Database, top: &str) -> Self {
+        Self::with(database, [host(top)], Settings::default())
+    }
+
+    pub(crate) fn with(
+        database: &Database,
+        hosts: impl IntoIterator<Item = Host>,
+        settings: Settings,
+    ) -> Self {
+        let time = Arc::new(AtomicI64::new((at("00:00") - Duration::days(6)).unix_millis()));
+        let server = Server::new(
+            hosts,
+            database.open().unwrap(),
+            Settings { clock: clock(&time), ..settings },
+        )
+        .unwrap();
+        Self { router: server.router(), server, peer: ([192, 0, 2, 1], 1).into(), time }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        clock(&self.time)()
+    }
+
+    pub(crate) fn wait(&self, duration: Duration) {
+        self.time.fetch_add(duration.as_millis() as i64, Ordering::SeqCst);
+    }
+
+    pub(crate) fn client(&self, transport: impl Transport) -> Client {
+        Client::new(public_http::Client::with_transport(transport)).with_clock(clock(&self.time))
+    }
+
+    pub(crate) fn grant(&self, scope: &[Scope], constraints: Constraints) -> Grant {
+        Grant {
+            id: "mandate".parse().unwrap(),
+            agent: key("agent").public_key().thumbprint(),
+            audience: schcp_types::Audience::One(ENDPOINT.into()),
+            scope: scope.to_vec().try_into().unwrap(),
+            constraints,
+            issued: self.now(),
+            expires: self.now() + Duration::days(365),
+        }
+    }
+
+    pub(crate) fn mandate(&self, person: &str) -> Mandate {
+        self.grant(EVERY_SCOPE, Constraints::default()).sign(&key(person)).unwrap()
+    }
+
+    pub(crate) async fn agent(&self, person: &str) -> Agent {
+        self.agent_through(self.clone(), person).await
+    }
+
+    pub(crate) async fn agent_through(&self, transport: impl Transport, person: &str) -> Agent {
+        let client = self.client(transport);
+        let host = client.discover(&"shop.example".parse().unwrap()).await.unwrap();
+        Agent::new(client, host, key("agent")).with_mandate(self.mandate(person)).unwrap()
+    }
+
+    /// A signed request for `line`, such as `POST /holds`, with none of the client's own checks.
+    pub(crate) fn request(
+        &self,
+        line: &str,
+        mandate: Option<&Mandate>,
+        idempotency_key: Option<&str>,
+        body: &str,
+    ) -> Request<Bytes> {
+        let (method, route) = line.split_once(' ').unwrap();
+        let mut request = Request::builder()
+            .method(method)
+            .uri(format!("{ENDPOINT}{route}"))
+            .body(Bytes::from(body.to_owned()))
+            .unwrap();
+        request.headers_mut().extend(
+            idempotency_key.map(|key| (schcp_auth::header::IDEMPOTENCY_KEY, key.parse().unwrap())),
+        );
+        mandate.iter().for_each(|mandate| mandate.attach(request.headers_mut()));
+        sign_request(&mut request, &key("agent"), self.now(), &Nonce::from_random(unique()))
+            .unwrap();
+        request
+    }
+
+    pub(crate) async fn call(&self, mut request: Request<impl Into<Body>>) -> Reply {
+        request.extensions_mut().insert(ConnectInfo(self.peer));
+        let (head, body) =
+            self.router.clone().oneshot(request.map(Into::into)).await.unwrap().into_parts();
+        Reply {
+            status: head.status.as_u16(),
+            headers: head.headers,
+            body: to_bytes(body, usize::MAX).await.unwrap(),
+        }
+    }
+}
+
+fn clock(time: &Arc<AtomicI64>) -> Clock {
+    let time = time.clone();
+    Arc::new(move || Timestamp::from_unix_millis(time.load(Ordering::SeqCst)))
+}
+
+impl Transport for Node {
+    fn send(&self, sent: public_http::Request) -> Sending<'_> {
+        let mut request =
+            Request::builder().method(sent.method).uri(sent.url.as_str()).body(sent.body).unwrap();
+        *request.headers_mut() = sent.headers;
+        Box::pin(async move {
+            let Reply { status, headers, body } = self.call(request).await;
+            Ok(public_http::Response {
+                status: status.try_into().unwrap(),
+                headers,
+                body: body.into(),
+            })
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Reply {
+    pub(crate) status: u16,
+    pub(crate) headers: HeaderMap,
+    pub(crate) body: Bytes,
+}
+
+impl Reply {
+    pub(crate) fn json(&self) -> Value {
+        serde_json::from_slice(&self.body).unwrap()
+    }
+
+    /// The reason, once the refusal is seen to be in the specification's shape.
+    #[track_caller]
+    pub(crate) fn reason(&self) -> Reason {
+        let refusal: Refusal = parse_body(&self.body).unwrap_or_else(|_| panic!("{self:?}"));
+        let reason: Reason = refusal.reason.as_str().parse().unwrap();
+        assert_eq!(
+            (self.status, refusal.code, self.headers["schcp-version"].as_bytes()),
+            (reason.code().status(), reason.code(), &b"0.4"[..])
+        );
+        assert!(
+            refusal.remedies.iter().any(|remedy| matches!(remedy, Remedy::Contact(_))),
+            "{refusal:?}"
+        );
+        reason
+    }
+}
+
+pub(crate) async fn hold(agent: &Agent, time: &str) -> Result<Offer, Error> {
+    agent
+        .hold(&HoldRequest {
+            service_id: "oil".parse().unwrap(),
+            start: at(time),
+            ttl: None,
+            place: None,
+        })
+        .await
+}
+
+pub(crate) async fn book(agent: &Agent, time: &str) -> Result<Receipt, Error> {
+    agent.confirm(&hold(agent, time).await?, None).await
+}
+
+/// The free starts from 10:00 to 14:00.
+pub(crate) async fn free(agent: &Agent) -> String {
+    let slots = agent.slots(&"oil".parse().unwrap(), at("10:00")..at("14:00")).await.unwrap();
+    slots
+        .iter()
+        .map(|free| free.slot.start.to_string()[11..16].to_owned())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// Why the host refused.
+#[track_caller]
+pub(crate) fn refused<T: std::fmt::Debug>(outcome: Result<T, Error>) -> Reason {
+    match outcome {
+        Err(Error::Refused(refusal)) => refusal.reason.as_str().parse().unwrap(),
+        other => panic!("expected the host to refuse, got {other:?}"),
+    }
+}
