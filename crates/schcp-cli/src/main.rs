@@ -74,5 +74,9 @@ fn block_on(
     mut runtime: Builder,
     command: impl Future<Output = anyhow::Result<Exit>>,
 ) -> anyhow::Result<Exit> {
-    runtime.enable_all().build()?.block_on(command)
+    let runtime = runtime.enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // A prompt that was interrupted is still waiting for a line.
+    runtime.shutdown_background();
+    outcome
 }

@@ -48,7 +48,8 @@ impl Host {
             call.mandate.consent_under(self.config.policies.closed_mandate, hold.offer_sha256)?;
         quota?;
 
-        let (booking_id, status) = (BookingId::from_random(call.random), BookingStatus::Confirmed);
+        // With its hold's id, a guest that never heard the answer can still find it.
+        let (booking_id, status) = (BookingId::from(hold.hold_id), BookingStatus::Confirmed);
         let uid = booking_id.as_str().parse().expect("an id is a valid label");
         let booking = Booking {
             event: Event::new(

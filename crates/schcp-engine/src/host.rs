@@ -28,7 +28,7 @@ pub struct Call<'a> {
     pub mandate: &'a VerifiedMandate,
     /// The time.
     pub now: Timestamp,
-    /// Fresh random bytes, for the id of whatever is made.
+    /// Fresh random bytes, for the id of a hold or a change offer.
     pub random: [u8; 16],
 }
 

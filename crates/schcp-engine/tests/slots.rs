@@ -159,7 +159,15 @@ fn a_mistake_names_its_line_and_the_fix() {
     let monday = "hours = { mon = '08:00-12:00' }";
     for (top, service, line, fix) in [
         ("hours = { mno = '08:00-12:00' }", HOUR, 6, "a day such as mon"),
-        ("hours = { mon = '9:00-5:00' }", HOUR, 6, "write 17:00 for the afternoon or 05:00"),
+        ("hours = { mon = '9:00-5:00' }", HOUR, 6, r#""09:00-17:00" or "09:00-05:00+1""#),
+        ("hours = { mon = '11:00-10:00' }", HOUR, 6, r#""11:00-22:00" or "11:00-10:00+1""#),
+        (
+            "hours = { mon = ['8:00-12:00', '1:00-5:00'] }",
+            HOUR,
+            6,
+            r#""13:00-17:00" or "01:00-05:00""#,
+        ),
+        (monday, "duration = 'PT1H'\nprice = 89", 12, "89.50 CAD"),
         ("hours = { mon = '8am-5pm' }", HOUR, 6, "24-hour clock"),
         ("hours = { mon = ['08:00-12:00', '11:00-13:00'] }", HOUR, 6, "overlap"),
         ("hours = { mon = [], Mon = '08:00-12:00' }", HOUR, 6, "each day once"),
@@ -181,6 +189,17 @@ fn a_mistake_names_its_line_and_the_fix() {
             file("UTC", top, service).replace('\n', "\r\n").parse::<HostConfig>().unwrap_err();
         assert!(error.line == line && error.fix.contains(fix), "{error}");
     }
+    assert!(
+        file("EST", monday, HOUR)
+            .parse::<HostConfig>()
+            .unwrap_err()
+            .to_string()
+            .starts_with("line 5")
+    );
+    assert_eq!(
+        "# Nothing yet".parse::<HostConfig>().unwrap_err().to_string(),
+        "missing field `id`"
+    );
 }
 
 proptest! {
@@ -195,7 +214,7 @@ proptest! {
         attempts in prop::collection::vec(0..864_u32, 0..200),
     ) {
         let clock = |quarters: u32| format!("{:02}:{:02}", quarters % 96 / 4, quarters % 4 * 15);
-        let [fri, sat, sun] = days.map(|(opens, lasts)| format!("'{}-{}'", clock(opens), clock(opens + lasts)));
+        let [fri, sat, sun] = days.map(|(opens, lasts)| format!("'{}-{}{}'", clock(opens), clock(opens + lasts), if opens + lasts < 96 { "" } else { "+1" }));
         let top = format!("capacity = {capacity}\nhours = {{ fri = {fri}, sat = {sat}, sun = {sun} }}");
         let host = host(zone, &top, &format!("duration = 'PT{}M'\nstep = 'PT{}M'\nbuffer = 'PT{}M'", length * 5, step * 5, buffer * 5));
         let tick = |index: u32| at(from) + Duration::minutes(index * 5);

@@ -9,7 +9,7 @@ use schcp_client::{Agent, Error};
 use schcp_contracts::{Offer, Receipt};
 use schcp_types::{
     AvailabilityRequest, Constraints, Duration, Guest, HoldRequest, Label, Note, Place, PlaceKind,
-    Scope, Service, Timestamp,
+    Reason, Scope, Service, Timestamp,
 };
 
 use super::display::{print_booking, show_terms};
@@ -71,9 +71,9 @@ impl Book {
             holder.hold(&HoldRequest { service_id: service.id, start, ttl: None, place }).await?;
 
         show_terms(&offer, person.host(), zone);
-        let Some(approved) = self.agreement.seek("Book it?", person.host()) else {
+        let Some(approved) = self.agreement.seek("Book it?".into(), &offer, person.host()).await
+        else {
             person
-                .allow(Scope::Hold, Constraints::default())?
                 .release(&offer)
                 .await
                 .context("nothing was booked, but the hold stays until it lapses")?;
@@ -102,10 +102,16 @@ pub(super) async fn confirm(
         .confirm(offer, file.saved.guest.clone())
         .await
     {
-        Ok(receipt) => file.keep(&receipt).map(|()| receipt),
+        Ok(receipt) => file.keep(&receipt, person.host()).map(|()| receipt),
         Err(error) if means_no_booking(&error) => {
             std::fs::remove_file(&file.path)?;
+            // A hold that cannot be released lapses by itself.
+            let _ = person.release(offer).await;
             Err(anyhow::Error::from(error).context("nothing was booked"))
+        }
+        Err(Error::Refused(refusal)) if refusal.is(Reason::UnknownHold) => {
+            Err(anyhow::Error::from(Error::Refused(refusal))
+                .context("the host shows no such booking, and has forgotten the hold"))
         }
         Err(error) => Err(anyhow::Error::from(error).context(format!(
             "it may or may not be booked; `schcp show {}` finds out",
@@ -116,7 +122,7 @@ pub(super) async fn confirm(
 
 /// Only the host's word that the hold ended unconfirmed. Other refusals can hide an earlier success.
 fn means_no_booking(error: &Error) -> bool {
-    use schcp_types::Reason::{HoldExpired, HoldReleased, TooManyBookings};
+    use Reason::{HoldExpired, HoldReleased, TooManyBookings};
     matches!(error, Error::Refused(refusal) if [HoldExpired, HoldReleased, TooManyBookings].into_iter().any(|reason| refusal.is(reason)))
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use cli_support::{Exit, print_json, print_line, warn};
 use schcp_client::{Error, Host};
 use schcp_contracts::{Offer, Receipt};
-use schcp_types::{Authorization, AvailableSlot, Contact, Place, Remedy, Zone};
+use schcp_types::{Authorization, AvailableSlot, Contact, Place, Reason, Remedy, Zone};
 use serde_json::json;
 
 use super::saved::SavedFile;
@@ -105,6 +105,9 @@ pub(crate) fn explain_failure(error: anyhow::Error) -> anyhow::Result<Exit> {
                         .chain(url.iter().map(|url| url.as_str()))
                         .collect();
                     warn(format_args!("  To reach a person: {}", ways.join(", ")));
+                }
+                Remedy::Retry { .. } if refusal.is(Reason::TooManyBookings) => {
+                    warn("  Cancel one, or wait until one has passed.")
                 }
                 Remedy::Retry { after } => {
                     warn(format_args!("  Try again in {} s.", after.as_millis().div_ceil(1000)))

@@ -3,9 +3,9 @@
 use anyhow::Context;
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
-use schcp_client::{Agent, Target};
-use schcp_contracts::{HostKeys, Offer, Receipt};
-use schcp_types::{Constraints, List, Money, Scope};
+use schcp_client::{Agent, Error, Target};
+use schcp_contracts::{Offer, Receipt};
+use schcp_types::{Constraints, List, Money, Reason, Refusal, Scope};
 use serde_json::json;
 
 use super::book::confirm;
@@ -29,7 +29,7 @@ impl Show {
         let Some(name) = &self.booking else {
             return list(&self.common);
         };
-        let open = Open::new(name, &self.common).await?;
+        let open = Open::new(name, &self.common, Unanswered::Confirm).await?;
         print_booking(&open.file, &open.receipt, zone, self.common.json)?;
         Ok(Exit::Yes)
     }
@@ -52,7 +52,7 @@ impl Move {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         let zone = self.common.zone()?;
         let start = local_time::parse(&self.at, zone)?;
-        let mut open = Open::new(&self.booking, &self.common).await?;
+        let mut open = Open::new(&self.booking, &self.common, Unanswered::Confirm).await?;
         let offer = open
             .allow(Scope::Reschedule, self.agreement.max_price)?
             .propose_change(&open.receipt, start)
@@ -63,8 +63,8 @@ impl Move {
             "Move it there from {}?",
             local_time::show(open.receipt.booking().slot.start, zone)
         );
-        let Some(approved) = self.agreement.seek(&question, open.person.host()) else {
-            warn("The booking stays as it was.");
+        let Some(approved) = self.agreement.seek(question, &offer, open.person.host()).await else {
+            warn("The booking stays as it was. The other time is free again when its hold ends.");
             return Ok(Exit::No);
         };
         open.file.saved.offers.push(offer.token().clone());
@@ -92,9 +92,45 @@ pub(crate) struct Cancel {
 impl Cancel {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         self.common.zone()?;
-        let open = Open::new(&self.booking, &self.common).await?;
+        let open = Open::new(&self.booking, &self.common, Unanswered::Release).await?;
         let receipt = open.allow(Scope::Cancel, None)?.cancel(&open.receipt).await?;
         open.finish(&receipt, &self.common)
+    }
+}
+
+/// What to do about a confirmation that was never answered, if it turns out to have made no booking.
+#[derive(PartialEq)]
+enum Unanswered {
+    Confirm,
+    Release,
+}
+
+impl Unanswered {
+    async fn settle(
+        self,
+        person: &Person,
+        offer: &Offer,
+        file: &mut SavedFile,
+    ) -> anyhow::Result<Receipt> {
+        if let Some(receipt) =
+            person.allow(Scope::Book, Constraints::default())?.find(offer).await?
+        {
+            return Ok(receipt);
+        }
+        if self == Self::Release {
+            let is_booked = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Error::Refused(refusal)) if refusal.is(Reason::HoldConfirmed));
+            match person.release(offer).await {
+                Ok(()) => {
+                    std::fs::remove_file(&file.path)?;
+                    let refusal = Refusal::new(Reason::HoldReleased, "its hold is now released");
+                    return Err(anyhow::Error::from(Error::Refused(refusal))
+                        .context("there is nothing to cancel, since it was never booked"));
+                }
+                Err(error) if !is_booked(&error) => return Err(error),
+                Err(_) => {}
+            }
+        }
+        confirm(person, offer, file).await
     }
 }
 
@@ -106,28 +142,29 @@ struct Open {
 }
 
 impl Open {
-    async fn new(name: &str, common: &Common) -> anyhow::Result<Self> {
+    async fn new(name: &str, common: &Common, unanswered: Unanswered) -> anyhow::Result<Self> {
         let mut file = SavedFile::find(name)?;
         let (client, _) = common.client(file.routes()?).await?;
         let host = client.discover(&Target::Listing(file.saved.source.clone())).await?;
         let person = Person::new(&file.saved.key, new_agent(client, host)?)?;
 
-        // What was saved may be under a key that the host has since withdrawn, or since added.
-        let (then, now) = (HostKeys::of(&file.saved.discovery)?, person.host().keys());
+        let (then, now) = (file.past_keys()?, person.host().keys());
         let damaged = format!("{} holds nothing that this host signed", file.path.display());
         let receipt = match (file.saved.receipts.last(), file.saved.offers.first()) {
-            (Some(token), _) => Receipt::verify(token, now)
-                .or_else(|_| Receipt::verify(token, &then))
+            (Some(token), _) => Receipt::verify(token, &then)
+                .or_else(|_| Receipt::verify(token, now))
                 .context(damaged)?,
             (None, Some(token)) => {
-                confirm(&person, &Offer::verify(token, &then).context(damaged)?, &mut file).await?
+                unanswered
+                    .settle(&person, &Offer::verify(token, &then).context(damaged)?, &mut file)
+                    .await?
             }
             (None, None) => anyhow::bail!(damaged),
         };
         let mut open = Self { file, person, receipt };
         // Reading needs no scope, but a mandate must have one.
         open.receipt = open.allow(Scope::Cancel, None)?.read(&open.receipt).await?;
-        open.file.keep(&open.receipt).map(|()| open)
+        open.file.keep(&open.receipt, open.person.host()).map(|()| open)
     }
 
     /// A management mandate for this booking alone.
@@ -137,7 +174,7 @@ impl Open {
     }
 
     fn finish(mut self, receipt: &Receipt, common: &Common) -> anyhow::Result<Exit> {
-        self.file.keep(receipt)?;
+        self.file.keep(receipt, self.person.host())?;
         print_booking(&self.file, receipt, common.zone()?, common.json)?;
         Ok(Exit::Yes)
     }

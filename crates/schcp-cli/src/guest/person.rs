@@ -74,6 +74,10 @@ impl Person {
         self.grant(TokenId::from_random(system::random()?), scope, constraints)
     }
 
+    pub(super) async fn release(&self, offer: &Offer) -> anyhow::Result<()> {
+        Ok(self.allow(Scope::Hold, Constraints::default())?.release(offer).await?)
+    }
+
     /// The mandate's id comes from the offer, so that a retry in a later run matches the first receipt.
     pub(super) fn accept(
         &self,
@@ -119,8 +123,19 @@ pub(super) struct Agreement {
 
 impl Agreement {
     /// What the person signs, if they agree. A receipt says `offer` only if they saw it or the host insists.
-    pub(super) fn seek(&self, question: &str, host: &Host) -> Option<Approved> {
+    pub(super) async fn seek(
+        &self,
+        question: String,
+        offer: &Offer,
+        host: &Host,
+    ) -> Option<Approved> {
         if self.yes {
+            if self.max_price.is_none() && !is_as_advertised(offer, host) {
+                warn(
+                    "This price is above the one that the host advertises. Pass --max-price to agree to it.",
+                );
+                return None;
+            }
             let insists = host.document().policies.closed_mandate == ClosedMandate::Always;
             return Some(if insists { Approved::Offer } else { Approved::Limits });
         }
@@ -128,6 +143,19 @@ impl Agreement {
             warn("There is no terminal to ask at. Pass --yes to agree to these terms.");
             return None;
         }
-        ask(question).then_some(Approved::Offer)
+        // Ctrl-C is a no, so that the caller still lets the slot go.
+        tokio::select! {
+            biased;
+            Ok(()) = tokio::signal::ctrl_c() => None,
+            answer = async { tokio::task::spawn_blocking(|| ask(question)).await } => answer.unwrap_or(false).then_some(Approved::Offer),
+        }
     }
+}
+
+fn is_as_advertised(offer: &Offer, host: &Host) -> bool {
+    let advertised =
+        host.document().service(&offer.claims().service_id).and_then(|service| service.price);
+    offer.claims().price.is_none_or(|price| {
+        advertised.is_some_and(|most| price.compare(most).is_ok_and(|order| order.is_le()))
+    })
 }

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use canonical_jose::{UnverifiedJws, from_slice};
+use canonical_jose::{Jwk, UnverifiedJws, from_slice};
 use cli_support::read_text;
 use public_http::Route;
-use schcp_contracts::Receipt;
+use schcp_client::Host;
+use schcp_contracts::{HostKeys, Receipt};
 use schcp_types::{Approved, Booking, DiscoveryDocument, Guest, HttpsUrl, ReceiptClaims, Token};
 use serde::{Deserialize, Serialize};
 
@@ -21,8 +22,10 @@ pub(super) struct Saved {
     format: u32,
     /// Where to discover the host again.
     pub(super) source: HttpsUrl,
-    /// The host as it was, with the keys that signed what is here.
+    /// The host as it last was.
     pub(super) discovery: DiscoveryDocument,
+    /// Keys that it published before, which may have signed what is here.
+    earlier_keys: Vec<Jwk>,
     /// The `--resolve` routes that reached it.
     routes: Vec<String>,
     /// The person's key file.
@@ -44,7 +47,7 @@ pub(super) struct SavedFile {
 impl SavedFile {
     /// Written before confirming, so that a lost answer loses no booking.
     pub(super) fn create(
-        host: &schcp_client::Host,
+        host: &Host,
         routes: &[Route],
         key: PathBuf,
         offer: &Token,
@@ -61,6 +64,7 @@ impl SavedFile {
             format: FORMAT,
             source,
             discovery,
+            earlier_keys: Vec::new(),
             routes,
             key,
             guest,
@@ -121,11 +125,26 @@ impl SavedFile {
         from_slice(receipt.unverified_payload()).ok().map(|claims: ReceiptClaims| claims.booking)
     }
 
-    /// Adds `receipt` if it shows anything new.
-    pub(super) fn keep(&mut self, receipt: &Receipt) -> anyhow::Result<()> {
-        if self.last_seen().as_ref() == Some(receipt.booking()) {
+    /// Every key that the host had while this file was written. They are for what is saved here,
+    /// which was verified at the time, and never for anything new.
+    pub(super) fn past_keys(&self) -> anyhow::Result<HostKeys> {
+        let DiscoveryDocument { host, endpoint, keys, .. } = &self.saved.discovery;
+        Ok(HostKeys::new(
+            host.id.clone(),
+            endpoint.clone(),
+            &[&keys[..], &self.saved.earlier_keys].concat(),
+        )?
+        .owned_by(host.owner))
+    }
+
+    /// Adds `receipt` if the booking or the host's keys have changed.
+    pub(super) fn keep(&mut self, receipt: &Receipt, host: &Host) -> anyhow::Result<()> {
+        let before = std::mem::replace(&mut self.saved.discovery, host.document().clone()).keys;
+        let keys = &host.document().keys;
+        if before == *keys && self.last_seen().as_ref() == Some(receipt.booking()) {
             return Ok(());
         }
+        self.saved.earlier_keys.extend(before.iter().filter(|key| !keys.contains(key)).cloned());
         self.saved.receipts.push(receipt.token().clone());
         self.write()
     }

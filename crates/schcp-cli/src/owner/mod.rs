@@ -4,9 +4,10 @@ mod init;
 mod serve;
 mod slots;
 
-use std::path::Path;
+use std::fmt;
+use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Subcommand;
 use cli_support::{Exit, read_text};
 use schcp_engine::HostConfig;
@@ -35,23 +36,44 @@ fn read_host_file(path: &Path) -> anyhow::Result<HostConfig> {
     read_text(path, MAX_HOST_FILE_BYTES)?.parse().with_context(|| path.display().to_string())
 }
 
-/// A PostgreSQL URL, or a SQLite file with or without `sqlite://`.
-fn open_store(location: &str) -> anyhow::Result<Store> {
-    match location.split_once("://") {
-        // Not repeated in the error, since it may hold a password.
-        Some(("postgres" | "postgresql", _)) => {
-            Store::postgres(location).context("cannot open the PostgreSQL database")
+/// What `--db` names. It has no `Debug`, since a URL may hold a password.
+enum Database {
+    Sqlite(PathBuf),
+    Postgres(String),
+}
+
+impl Database {
+    /// Anything doubtful is refused: taken for a file's name, it would open an empty calendar.
+    fn parse(text: &str) -> anyhow::Result<Self> {
+        if text.starts_with("postgres://") || text.starts_with("postgresql://") {
+            return Ok(Self::Postgres(text.into()));
         }
-        None | Some(("sqlite", _)) => {
-            let path = location.trim_start_matches("sqlite://").trim_start_matches("sqlite:");
-            anyhow::ensure!(
-                !matches!(path, "" | ":memory:"),
-                "bookings must outlast the process, so --db needs a file"
-            );
-            Store::sqlite(path.as_ref()).with_context(|| format!("cannot open the database {path}"))
+        let path = text.trim_start_matches("sqlite://").trim_start_matches("sqlite:");
+        let is_plain = !path.is_empty()
+            && !path.contains('=')
+            && path.rfind(':').is_none_or(|colon| colon == 1);
+        ensure!(is_plain, "--db takes the path of a SQLite file, or a postgres:// URL");
+        Ok(Self::Sqlite(path.into()))
+    }
+
+    fn is_new(&self) -> bool {
+        matches!(self, Self::Sqlite(path) if !path.exists())
+    }
+
+    fn open(&self) -> anyhow::Result<Store> {
+        match self {
+            Self::Sqlite(path) => Store::sqlite(path),
+            Self::Postgres(url) => Store::postgres(url),
         }
-        Some((scheme, _)) => {
-            anyhow::bail!("--db takes a SQLite file or a postgres:// URL, not {scheme}://")
+        .with_context(|| format!("cannot open {self}"))
+    }
+}
+
+impl fmt::Display for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Sqlite(path) => write!(f, "the database {}", path.display()),
+            Self::Postgres(_) => f.write_str("the PostgreSQL database"),
         }
     }
 }

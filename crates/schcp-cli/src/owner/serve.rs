@@ -1,5 +1,6 @@
 //! `schcp serve`
 
+use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::net::{IpAddr, SocketAddr};
 use std::num::NonZeroU32;
@@ -14,7 +15,7 @@ use schcp_host::{Limits, Server, Settings};
 use tokio::net::TcpSocket;
 use tracing::level_filters::LevelFilter;
 
-use super::{open_store, read_host_file};
+use super::{Database, read_host_file};
 use crate::key_file;
 
 #[derive(Args)]
@@ -47,6 +48,9 @@ struct LimitOptions {
     /// Requests a second
     #[arg(long, value_name = "N", default_value_t = Limits::default().requests_per_address)]
     requests_per_address: NonZeroU32,
+    /// Requests a minute that write
+    #[arg(long, value_name = "N", default_value_t = Limits::default().writes_per_address)]
+    writes_per_address: NonZeroU32,
     /// Live holds at one host
     #[arg(long, value_name = "N", default_value_t = Limits::default().holds_per_principal)]
     holds_per_principal: u32,
@@ -78,18 +82,19 @@ impl Serve {
 
         let files = host_files(&self.configs)?;
         let hosts = files.iter().map(|path| load(path)).collect::<anyhow::Result<Vec<_>>>()?;
-        let database = self.db.map_or_else(|| default_database(&files), Ok)?;
+        let database =
+            self.db.as_deref().map_or_else(|| default_database(&files), Database::parse)?;
         let listener = listen(self.listen).with_context(|| {
             format!("cannot listen on {}; choose another with --listen", self.listen)
         })?;
-        let banner = banner(&hosts, listener.local_addr()?);
+        let banner = banner(&hosts, listener.local_addr()?, &database);
 
         let settings = Settings {
             limits: self.limits.into(),
             trusted_proxies: self.trusted_proxy,
             ..Settings::default()
         };
-        let server = Server::new(hosts, open_store(&database)?, settings)?;
+        let server = Server::new(hosts, database.open()?, settings)?;
         let stopped = stop_signal()?;
         // Whoever started the server may have stopped reading, which is no reason not to serve.
         let _ = banner.lines().try_for_each(print_line);
@@ -104,6 +109,7 @@ impl From<LimitOptions> for Limits {
         let limits = Self {
             requests_per_principal: options.requests_per_principal,
             requests_per_address: options.requests_per_address,
+            writes_per_address: options.writes_per_address,
             holds_per_principal: options.holds_per_principal,
             holds_per_address: options.holds_per_address,
             bookings_per_principal: options.bookings_per_principal,
@@ -135,17 +141,13 @@ fn host_files(configs: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// Beside the host files, so that starting from another folder cannot show an empty calendar.
-fn default_database(files: &[PathBuf]) -> anyhow::Result<String> {
-    ensure!(
-        files.iter().all(|file| file.parent() == files[0].parent()),
-        "the host files are in several folders, so name the database with --db"
-    );
-    files[0]
-        .with_file_name("schcp.db")
-        .to_str()
-        .map(Into::into)
-        .context("the folder's name is not UTF-8, so name the database with --db")
+/// Beside the real host files, so that another folder or a link cannot show an empty calendar.
+fn default_database(files: &[PathBuf]) -> anyhow::Result<Database> {
+    let beside = files.iter().map(|file| Ok(file.canonicalize()?.with_file_name("schcp.db")));
+    let mut places = beside.collect::<io::Result<BTreeSet<_>>>()?;
+    let only = places.pop_first().filter(|_| places.is_empty());
+    only.map(Database::Sqlite)
+        .context("the host files are in several folders, so name the database with --db")
 }
 
 fn load(path: &Path) -> anyhow::Result<Host> {
@@ -175,7 +177,8 @@ fn listen(address: SocketAddr) -> io::Result<tokio::net::TcpListener> {
     socket.listen(4096)
 }
 
-fn banner(hosts: &[Host], address: SocketAddr) -> String {
+fn banner(hosts: &[Host], address: SocketAddr, database: &Database) -> String {
+    let new = if database.is_new() { ", which is new and empty" } else { "" };
     let (first, count) = (hosts[0].discovery(), hosts.len());
     let serving = if count == 1 { first.host.name.to_string() } else { format!("{count} hosts") };
     let mut domains: Vec<_> = first
@@ -196,7 +199,7 @@ fn banner(hosts: &[Host], address: SocketAddr) -> String {
     let routes: String =
         domains.iter().map(|domain| format!(" --resolve {domain}=http://{address}")).collect();
     format!(
-        "Serving {serving} on http://{address}\nTo try it from this machine:\n  schcp slots {target}{routes}\n  schcp book {target}{routes}"
+        "Serving {serving} on http://{address}\nBookings are kept in {database}{new}.\nTo try it from this machine:\n  schcp slots {target}{routes}\n  schcp book {target}{routes}"
     )
 }
 

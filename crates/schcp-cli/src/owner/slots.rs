@@ -1,6 +1,6 @@
 //! `schcp host slots`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::ensure;
 use clap::Args;
@@ -9,7 +9,7 @@ use schcp_engine::Busy;
 use schcp_types::ServiceId;
 use serde_json::json;
 
-use super::{open_store, read_host_file};
+use super::{Database, read_host_file};
 use crate::guest::{Window, choose_service, print_slots};
 use crate::{local_time, system};
 
@@ -51,13 +51,11 @@ impl Slots {
         let (asked, window) = (parse(&self.why)?, self.window.resolve(zone, now)?);
         let busy = match &self.db {
             Some(location) => {
-                ensure!(
-                    location.contains("://") || Path::new(location).exists(),
-                    "there is no database {location}"
-                );
+                let database = Database::parse(location)?;
+                ensure!(!database.is_new(), "{database} does not exist");
                 let reach =
                     asked.map_or(schedule.reach(window.clone()), |start| schedule.reach_of(start));
-                open_store(location)?.busy(config.id().clone(), reach, now).await?
+                database.open()?.busy(config.id().clone(), reach, now).await?
             }
             None => Busy::default(),
         };

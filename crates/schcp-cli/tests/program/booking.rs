@@ -143,6 +143,40 @@ fn a_confirmation_whose_answer_was_lost_is_found_again_after_a_key_rotation() {
         json(desk.run(&format!("show {reference} --json {}", serving.resolve)))["booking"],
         booked["booking"]
     );
+
+    // Both keys are stolen and withdrawn. The guest only has to read again.
+    drop(serving);
+    desk.run("keygen third.jwk");
+    desk.write(
+        "host.toml",
+        &desk.read("host.toml").replace("next.jwk", "third.jwk").replace("'host.jwk'", ""),
+    );
+    let serving = Serving::start(&desk);
+    assert_eq!(
+        json(desk.run(&format!("cancel {reference} --json {}", serving.resolve)))["booking"]["status"],
+        "cancelled"
+    );
+}
+
+#[test]
+fn a_doubtful_database_is_refused_and_not_made() {
+    let desk = initialised();
+    for database in [
+        "host=db_password=secret",
+        "file:x.db",
+        ":memory:",
+        "mysql://secret@db",
+        "sqlite://typo.db",
+    ] {
+        let run = desk.run(&format!("host slots host.toml --db {database}"));
+        assert!(
+            run.status == 2
+                && run.err.contains("SQLite file") != database.contains("typo")
+                && !run.err.contains("secret"),
+            "{run:?}"
+        );
+    }
+    assert_eq!(desk.0.path().read_dir().unwrap().count(), 2);
 }
 
 #[cfg(unix)]

@@ -36,6 +36,13 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
             "add phone or contact_url, so that a refused guest can reach a person",
         ));
     }
+    // EST is a real zone, but one with no summer time, which few who type it mean.
+    if matches!(file.timezone.get_ref().0.name(), "EST" | "MST" | "HST" | "GMT") {
+        return Err(mistake(
+            &file.timezone,
+            "this zone has no summer time; name a city, such as America/Toronto or Europe/London, or write UTC",
+        ));
+    }
     let hours = hours(Some(file.hours), file.dates, &Hours::default())?;
     let resources = resources(file.resources, file.capacity, &hours)?;
     no_repeats(file.services.iter().map(|service| &service.id), "service")?;
@@ -62,7 +69,7 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
             name: file.name,
             kind: HostKind::Business,
             domain,
-            timezone: file.timezone,
+            timezone: file.timezone.into_inner(),
             owner: None,
             contact: Some(Contact { phone: file.phone, url: file.contact_url }),
             address: file.address,

@@ -10,7 +10,7 @@ use schcp_types::{
 };
 use schcp_units::Percent;
 use serde::{Deserialize, Deserializer};
-use serde_with::{DisplayFromStr, serde_as};
+
 use toml::Spanned;
 
 use super::hours::{Dates, Days, Openings};
@@ -24,7 +24,7 @@ pub(super) struct HostFile {
     pub(super) id: Spanned<HostId>,
     pub(super) name: Label,
     pub(super) url: Spanned<String>,
-    pub(super) timezone: Zone,
+    pub(super) timezone: Spanned<Zone>,
     pub(super) phone: Option<Label>,
     pub(super) contact_url: Option<HttpsUrl>,
     pub(super) address: Option<Note>,
@@ -81,10 +81,16 @@ pub(super) struct ServiceFile {
     pub(super) taxes: Vec<Tax>,
 }
 
-#[serde_as]
-#[derive(Clone, Copy, Deserialize)]
-#[serde(transparent)]
-pub(super) struct Amount(#[serde_as(as = "DisplayFromStr")] pub(super) Money);
+#[derive(Clone, Copy)]
+pub(super) struct Amount(pub(super) Money);
+
+impl<'de> Deserialize<'de> for Amount {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // A bare number lacks its currency just as "89" does.
+        let text = String::deserialize(deserializer).unwrap_or_default();
+        text.trim().parse().map(Self).map_err(serde::de::Error::custom)
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,5 +1,6 @@
 //! Days, dates and times of day, as people type them.
 
+use std::cmp::Ordering;
 use std::iter::successors;
 use std::str::FromStr;
 
@@ -10,6 +11,7 @@ use serde_with::{DeserializeFromStr, OneOrMany, serde_as};
 use crate::hours::Opening;
 
 const DAY: u16 = 24 * 60;
+const NOON: u16 = 12 * 60;
 const DASHES: [char; 3] = ['-', '–', '—'];
 
 /// `mon`, `Monday` or `mon-fri`, as numbers from Monday.
@@ -91,22 +93,35 @@ fn opening(text: &str) -> Result<Opening, String> {
             "{text:?} is not an opening; write it on the 24-hour clock, such as \"08:00-17:00\""
         )
     };
-    let (from, to) = text.split_once(DASHES).ok_or_else(unreadable)?;
+    let (times, next_day) =
+        text.trim().strip_suffix("+1").map_or((text, false), |times| (times, true));
+    let (from, to) = times.split_once(DASHES).ok_or_else(unreadable)?;
     let (opens, closes) =
         minutes(from).filter(|&opens| opens < DAY).zip(minutes(to)).ok_or_else(unreadable)?;
-    match closes {
-        _ if closes > opens => Ok(opens..closes),
-        _ if closes == opens => {
+
+    // People leave out "pm". A leading zero, or +1, shows that the morning is meant.
+    let unpadded = |time: &str| !time.trim().starts_with('0');
+    let clock = |minutes: u16| format!("{:02}:{:02}", minutes / 60, minutes % 60);
+    let ambiguous = |afternoon: String, otherwise: String| {
+        Err(format!("{text:?} is ambiguous; write \"{afternoon}\" or \"{otherwise}\""))
+    };
+    let as_typed = format!("{}-{}", clock(opens), clock(closes));
+    match closes.cmp(&opens) {
+        Ordering::Greater if next_day => {
+            Err(format!("{text:?} is longer than a day; give each day its own opening"))
+        }
+        Ordering::Greater if unpadded(from) && opens < 7 * 60 && closes < NOON => {
+            ambiguous(format!("{}-{}", clock(opens + NOON), clock(closes + NOON)), as_typed)
+        }
+        Ordering::Greater => Ok(opens..closes),
+        _ if next_day => Ok(opens..closes + DAY),
+        Ordering::Equal => {
             Err(format!("{text:?} is empty or a whole day; write \"closed\" or \"00:00-24:00\""))
         }
-        60..600 if opens < 13 * 60 && !to.trim().starts_with('0') => {
-            let (hour, minute) = (closes / 60, closes % 60);
-            Err(format!(
-                "{text:?} is ambiguous; write {}:{minute:02} for the afternoon or 0{hour}:{minute:02} for the next morning",
-                hour + 12
-            ))
+        Ordering::Less if unpadded(to) && closes <= NOON && closes + NOON > opens => {
+            ambiguous(format!("{}-{}", clock(opens), clock(closes + NOON)), as_typed + "+1")
         }
-        _ => Ok(opens..closes + DAY),
+        Ordering::Less => Ok(opens..closes + DAY),
     }
 }
 

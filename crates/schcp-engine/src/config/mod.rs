@@ -86,8 +86,9 @@ impl FromStr for HostConfig {
                 .take(mistake.at.start)
                 .filter(|&&byte| byte == b'\n')
                 .count();
+            // A key that is missing from the top has no line.
             ConfigError {
-                line: line + 1,
+                line: if mistake.at == (0..0) { 0 } else { line + 1 },
                 text: text.lines().nth(line).unwrap_or_default().trim().into(),
                 fix: mistake.fix,
             }
@@ -97,9 +98,9 @@ impl FromStr for HostConfig {
 
 /// A mistake in a host file.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("line {line} (`{text:.60}`): {fix}")]
+#[error("{}{fix}", if *line == 0 { String::new() } else { format!("line {line} (`{text:.60}`): ") })]
 pub struct ConfigError {
-    /// Its line, from 1.
+    /// Its line, from 1, or 0 if it is about the whole file.
     pub line: usize,
     /// What that line says.
     pub text: String,

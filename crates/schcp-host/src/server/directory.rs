@@ -47,8 +47,8 @@ pub(super) struct Directory {
     /// By path, and then by domain name.
     targets: HashMap<String, HashMap<String, Target>>,
     tenants: HashMap<HostId, Arc<Tenant>>,
-    /// For a request that names no host.
-    pub(super) contact: Option<Contact>,
+    /// By domain, for a request that is for no one endpoint.
+    contacts: BTreeMap<String, Contact>,
 }
 
 impl Directory {
@@ -71,10 +71,17 @@ impl Directory {
         }
         for (domain, document) in operators {
             directory.publish(&[(domain.as_str(), OPERATOR_PATH)], &document)?;
-            directory.contact =
-                Some(Contact { phone: None, url: format!("https://{domain}/").parse().ok() });
+            directory.contacts.insert(
+                domain.to_string(),
+                Contact { phone: None, url: format!("https://{domain}/").parse().ok() },
+            );
         }
         Ok(directory)
+    }
+
+    /// A refusal must name a contact, so a domain that is not served here gets any.
+    pub(super) fn contact(&self, domain: &str) -> Option<&Contact> {
+        self.contacts.get(domain).or_else(|| self.contacts.values().next())
     }
 
     pub(super) fn tenant(&self, id: &HostId) -> Option<&Arc<Tenant>> {
@@ -117,7 +124,7 @@ impl Directory {
         let tenant = Arc::new(Tenant { host, gate });
         self.place(endpoint.host(), endpoint.path(), Target::Endpoint(tenant.clone()))?;
         self.tenants.insert(about.id.clone(), tenant);
-        self.contact = self.contact.take().or(about.contact);
+        self.contacts.extend(about.domain.iter().map(ToString::to_string).zip(about.contact));
 
         let url =
             format!("{url}/scheduling.json").parse().expect("a checked URL and a constant path");

@@ -10,18 +10,20 @@ use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use ipnet::IpNet;
 use schcp_types::{Duration, PrincipalId, Reason, Refusal, Remedy};
 
-/// A burst may spend this many seconds' requests at once.
-const BURST_SECONDS: NonZeroU32 = NonZeroU32::new(20).unwrap();
+/// A burst may spend this many seconds', or minutes', worth at once.
+const BURST: NonZeroU32 = NonZeroU32::new(20).unwrap();
 
 /// The most that one principal, or one address, may take. An IPv6 address counts as its /64.
 ///
-/// Rates are per node, with bursts of 20 seconds' worth. The others are per host, over all nodes.
+/// Rates are per node, with bursts of 20 times the figure. The others are per host, over all nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
     /// Requests a second. The default is 10.
     pub requests_per_principal: NonZeroU32,
     /// Requests a second. The default is 50.
     pub requests_per_address: NonZeroU32,
+    /// Requests a minute that write, each of which is stored for a day. The default is 30.
+    pub writes_per_address: NonZeroU32,
     /// Live holds. The default is 3.
     pub holds_per_principal: u32,
     /// Live holds. The default is 6.
@@ -37,6 +39,7 @@ impl Limits {
     pub const NONE: Self = Self {
         requests_per_principal: NonZeroU32::new(10_000_000).unwrap(),
         requests_per_address: NonZeroU32::new(10_000_000).unwrap(),
+        writes_per_address: NonZeroU32::new(10_000_000).unwrap(),
         holds_per_principal: u32::MAX,
         holds_per_address: u32::MAX,
         bookings_per_principal: u32::MAX,
@@ -49,6 +52,7 @@ impl Default for Limits {
         Self {
             requests_per_principal: const { NonZeroU32::new(10).unwrap() },
             requests_per_address: const { NonZeroU32::new(50).unwrap() },
+            writes_per_address: const { NonZeroU32::new(30).unwrap() },
             holds_per_principal: 3,
             holds_per_address: 6,
             bookings_per_principal: 5,
@@ -59,19 +63,22 @@ impl Default for Limits {
 
 pub(super) struct Rates {
     pub(super) address: Rate<IpAddr>,
+    pub(super) writes: Rate<IpAddr>,
     pub(super) principal: Rate<PrincipalId>,
 }
 
 impl Rates {
     pub(super) fn new(limits: &Limits) -> Self {
         Self {
-            address: Rate::new(limits.requests_per_address),
-            principal: Rate::new(limits.requests_per_principal),
+            address: Rate::new(limits.requests_per_address, Quota::per_second),
+            writes: Rate::new(limits.writes_per_address, Quota::per_minute),
+            principal: Rate::new(limits.requests_per_principal, Quota::per_second),
         }
     }
 
     pub(super) fn forget_idle(&self) {
         self.address.forget_idle();
+        self.writes.forget_idle();
         self.principal.forget_idle();
     }
 }
@@ -79,11 +86,9 @@ impl Rates {
 pub(super) struct Rate<K: Hash + Eq + Clone>(DefaultKeyedRateLimiter<K>);
 
 impl<K: Hash + Eq + Clone> Rate<K> {
-    fn new(per_second: NonZeroU32) -> Self {
-        let per_second = per_second.min(Limits::NONE.requests_per_address);
-        Self(RateLimiter::keyed(
-            Quota::per_second(per_second).allow_burst(per_second.saturating_mul(BURST_SECONDS)),
-        ))
+    fn new(count: NonZeroU32, per: fn(NonZeroU32) -> Quota) -> Self {
+        let count = count.min(Limits::NONE.requests_per_address);
+        Self(RateLimiter::keyed(per(count).allow_burst(count.saturating_mul(BURST))))
     }
 
     pub(super) fn spend(&self, who: &K) -> Result<(), Refusal> {

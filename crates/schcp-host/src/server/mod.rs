@@ -49,7 +49,7 @@ pub struct Server(Arc<Shared>);
 struct Shared {
     directory: Directory,
     store: Store,
-    rates: Rates,
+    rates: Arc<Rates>,
     settings: Settings,
 }
 
@@ -63,7 +63,7 @@ impl Server {
         Ok(Self(Arc::new(Shared {
             directory: Directory::new(hosts)?,
             store,
-            rates: Rates::new(&settings.limits),
+            rates: Rates::new(&settings.limits).into(),
             settings,
         })))
     }

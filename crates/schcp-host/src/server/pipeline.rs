@@ -13,7 +13,7 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
 use http::uri::Authority;
 use schcp_auth::{SignedRequest, VerifiedMandate, header};
 use schcp_types::{
-    AvailabilityRequest, BookingId, Reason, Refusal, Timestamp, VERSION, parse_body, require,
+    AvailabilityRequest, BookingId, PrincipalId, Reason, Refusal, VERSION, parse_body, require,
 };
 
 use super::Shared;
@@ -49,12 +49,15 @@ impl Shared {
             Some((Target::Document(json), prefix)) if prefix == request.uri().path().len() => {
                 return self
                     .document(json, request.method(), address)
-                    .unwrap_or_else(|refusal| self.refuse(refusal));
+                    .unwrap_or_else(|refusal| self.refuse(refusal, &request));
             }
             _ if request.uri().path() == "/healthz" => {
-                return self.health(address).await.unwrap_or_else(|refusal| self.refuse(refusal));
+                return self
+                    .health(address)
+                    .await
+                    .unwrap_or_else(|refusal| self.refuse(refusal, &request));
             }
-            _ => return self.refuse(route::unknown()),
+            _ => return self.refuse(route::unknown(), &request),
         };
 
         let (answer, name) = match Route::parse(request.method(), &request.uri().path()[prefix..]) {
@@ -89,6 +92,9 @@ impl Shared {
         address: IpAddr,
     ) -> Result<Answer, Refusal> {
         self.rates.address.spend(&address)?;
+        if let Route::Write(_) = route {
+            self.rates.writes.spend(&address)?;
+        }
         let request = read_body(request).await?;
         let now = (self.settings.clock)();
         let under_endpoint =
@@ -96,18 +102,26 @@ impl Shared {
         let signed = tenant.gate.signed(&request, under_endpoint, now)?;
 
         // The nonce is spent, and a replay refused, whatever else is wrong. So that waits its turn.
-        let work =
-            self.prepare(tenant, route, &request, &request.uri().path()[prefix..], &signed, now);
+        let mandate = tenant.gate.mandate(request.headers(), signed.agent(), now);
+        let mandate = mandate.and_then(|mandate| {
+            mandate.iter().try_for_each(|mandate| route.is_within(mandate)).map(|()| mandate)
+        });
+        let principal =
+            mandate.as_ref().ok().and_then(|mandate| Some(mandate.as_ref()?.principal()));
+        let path = &request.uri().path()[prefix..];
+        let work = mandate.and_then(|mandate| {
+            prepare(tenant, route, &request, path, &Caller::new(signed.agent(), mandate))
+        });
         let (host, clock, limits) =
             (tenant.clone(), self.settings.clock.clone(), self.settings.limits);
         match work {
-            Err(refusal) => self.transact(signed, |_| Ok(Err(refusal))).await,
+            Err(refusal) => self.transact(signed, principal, |_| Ok(Err(refusal))).await,
             Ok(Work::Availability(query)) => {
                 let reach = tenant
                     .host
                     .schedule_for(&query, now)
                     .map(|schedule| schedule.reach(query.from..query.to));
-                let busy = self.transact(signed, move |tx| match reach {
+                let busy = self.transact(signed, principal, move |tx| match reach {
                     Ok(reach) => tx.busy(host.host.config().id(), &reach, "", now).map(Ok),
                     Err(refusal) => Ok(Err(refusal)),
                 });
@@ -116,7 +130,7 @@ impl Shared {
             }
             Ok(Work::Read(id, mandate)) => {
                 let record = self
-                    .transact(signed, move |tx| {
+                    .transact(signed, principal, move |tx| {
                         Transaction::new(tx, &host, &mandate, address, limits, now).read(&id)
                     })
                     .await?;
@@ -130,69 +144,35 @@ impl Shared {
                         .write(&write, &body, retry)
                         .map(Ok)
                 };
-                self.transact(signed, run).await
+                self.transact(signed, principal, run).await
             }
         }
-    }
-
-    fn prepare(
-        &self,
-        tenant: &Tenant,
-        route: Route,
-        request: &http::Request<Bytes>,
-        path: &str,
-        signed: &SignedRequest,
-        now: Timestamp,
-    ) -> Result<Work, Refusal> {
-        let caller = Caller::new(
-            signed.agent(),
-            tenant.gate.mandate(request.headers(), signed.agent(), now)?,
-        );
-        if let Ok(mandate) = caller.mandate() {
-            route.is_within(mandate)?;
-            self.rates.principal.spend(&mandate.principal())?;
-        }
-        Ok(match route {
-            Route::Availability => Work::Availability(parse_body(request.body())?),
-            Route::Read(id) => Work::Read(id, caller.mandate()?.clone()),
-            Route::Write(write) => {
-                let mandate = caller.mandate()?.clone();
-                let retry = idempotency_key(request)?.map(|key| Retry {
-                    id: Sha256Digest::of(format!(
-                        "{} {} {key}",
-                        tenant.host.config().id(),
-                        mandate.principal()
-                    )),
-                    fingerprint: Sha256Digest::of(format!(
-                        "{} {path} {}",
-                        request.method(),
-                        Sha256Digest::of(request.body())
-                    )),
-                });
-                Work::Write(write, mandate, retry, request.body().clone())
-            }
-        })
     }
 
     /// One transaction for the nonce and the work, so that a request costs one sync.
     async fn transact<T: Send + 'static>(
         &self,
         signed: SignedRequest,
+        principal: Option<PrincipalId>,
         work: impl FnOnce(&mut Tx<'_>) -> Result<Result<T, Refusal>, StoreError> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.store
-            .run(move |tx| if tx.spend_nonce(&signed)? { work(tx) } else { Ok(Err(replayed())) })
-            .await?
+        let rates = self.rates.clone();
+        let run = move |tx: &mut Tx<'_>| {
+            if !tx.spend_nonce(&signed)? {
+                return Ok(Err(replayed()));
+            }
+            // Only now, or replaying one request would use up its sender's rate.
+            match principal.map(|principal| rates.principal.spend(&principal)) {
+                Some(Err(refusal)) => Ok(Err(refusal)),
+                _ => work(tx),
+            }
+        };
+        self.store.run(run).await?
     }
 
     fn find(&self, request: &Request) -> Option<(Target, usize)> {
-        let from_header =
-            request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
-        let domain =
-            from_header.as_ref().map(Authority::host).or(request.uri().host()).unwrap_or_default();
-        self.directory
-            .find(&domain.to_ascii_lowercase(), request.uri().path())
-            .map(|(target, prefix)| (target.clone(), prefix))
+        let found = self.directory.find(&named_domain(request), request.uri().path());
+        found.map(|(target, prefix)| (target.clone(), prefix))
     }
 
     fn document(&self, json: Bytes, method: &Method, address: IpAddr) -> Result<Response, Refusal> {
@@ -220,9 +200,49 @@ impl Shared {
         Ok(Answer::new(200, r#"{"status":"ok"}"#.into()).into_response())
     }
 
-    fn refuse(&self, refusal: Refusal) -> Response {
-        Answer::refusal(refusal, self.directory.contact.as_ref()).into_response()
+    fn refuse(&self, refusal: Refusal, request: &Request) -> Response {
+        Answer::refusal(refusal, self.directory.contact(&named_domain(request))).into_response()
     }
+}
+
+fn named_domain(request: &Request) -> String {
+    let from_header =
+        request.headers().get(HOST).and_then(|host| Authority::try_from(host.as_bytes()).ok());
+    from_header
+        .as_ref()
+        .map(Authority::host)
+        .or(request.uri().host())
+        .unwrap_or_default()
+        .to_ascii_lowercase()
+}
+
+fn prepare(
+    tenant: &Tenant,
+    route: Route,
+    request: &http::Request<Bytes>,
+    path: &str,
+    caller: &Caller,
+) -> Result<Work, Refusal> {
+    Ok(match route {
+        Route::Availability => Work::Availability(parse_body(request.body())?),
+        Route::Read(id) => Work::Read(id, caller.mandate()?.clone()),
+        Route::Write(write) => {
+            let mandate = caller.mandate()?.clone();
+            let retry = idempotency_key(request)?.map(|key| Retry {
+                id: Sha256Digest::of(format!(
+                    "{} {} {key}",
+                    tenant.host.config().id(),
+                    mandate.principal()
+                )),
+                fingerprint: Sha256Digest::of(format!(
+                    "{} {path} {}",
+                    request.method(),
+                    Sha256Digest::of(request.body())
+                )),
+            });
+            Work::Write(write, mandate, retry, request.body().clone())
+        }
+    })
 }
 
 fn idempotency_key(request: &http::Request<Bytes>) -> Result<Option<&str>, Refusal> {

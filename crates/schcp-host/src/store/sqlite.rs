@@ -26,7 +26,9 @@ impl Sqlite {
             made => drop(made),
         }
 
-        let connection = rusqlite::Connection::open(path)?;
+        // Absolute, so that no name is taken for a URI or for a database in memory.
+        let connection =
+            rusqlite::Connection::open(std::path::absolute(path).map_err(StoreError::new)?)?;
         connection.busy_timeout(Duration::from_secs(5))?;
         connection.set_prepared_statement_cache_capacity(32);
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;

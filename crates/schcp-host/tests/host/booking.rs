@@ -31,7 +31,9 @@ async fn a_booking_is_held_confirmed_moved_and_cancelled(database: Database) {
         ("89.00 0.50 11.64".into(), "101.14 CAD".parse().ok())
     );
 
+    assert_eq!(agent.find(&offer).await, Ok(None));
     let booked = agent.confirm(&offer, None).await.unwrap();
+    assert_eq!(agent.find(&offer).await.unwrap().unwrap().booking(), booked.booking());
     assert_eq!(
         (booked.booking().sequence, booked.claims().consent.approved),
         (0, Approved::Limits)

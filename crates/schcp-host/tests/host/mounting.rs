@@ -57,6 +57,12 @@ async fn an_operator_serves_many_hosts_under_each_kind_of_authorization() {
         Err(Error::Discovery("platform.example lists no host z".into()))
     );
 
+    let lost = node.call(Request::get("https://platform.example/m/z").body("").unwrap()).await;
+    assert_eq!(
+        (lost.reason(), &lost.json()["remedies"][0]["url"]),
+        (Reason::UnknownRoute, &"https://platform.example/".into())
+    );
+
     // A request signed for one host is worthless at another.
     let mut misdirected = node.request("GET /bookings/b", Some(&node.mandate("person")), None, "");
     misdirected.headers_mut().insert("host", "other.example".parse().unwrap());

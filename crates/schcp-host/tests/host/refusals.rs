@@ -220,3 +220,25 @@ async fn rates_count_each_principal_and_each_address_behind_trusted_proxies_only
         flood(&node, &|index| format!("198.51.100.{index}"), Some(&node.mandate("person"))).await
     );
 }
+
+#[tokio::test]
+async fn writing_has_a_rate_of_its_own_and_a_replay_spends_nobodys() {
+    let database = Database::sqlite();
+    let limits = Limits {
+        writes_per_address: NonZeroU32::MIN,
+        requests_per_principal: NonZeroU32::MIN,
+        ..Limits::default()
+    };
+    let node = Node::with(&database, [host("")], Settings { limits, ..Settings::default() });
+    for count in 1..=21 {
+        let expected = if count <= 20 { MandateMissing } else { TooManyRequests };
+        assert_eq!(
+            node.call(node.request("DELETE /holds/none", None, None, "")).await.reason(),
+            expected
+        );
+    }
+    let read = || node.request("GET /bookings/none", Some(&node.mandate("person")), None, "");
+    let captured = read();
+    futures_util::future::join_all((0..60).map(|_| node.call(captured.clone()))).await;
+    assert_eq!(node.call(read()).await.reason(), UnknownBooking);
+}

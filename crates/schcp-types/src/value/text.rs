@@ -141,6 +141,13 @@ checked_string! {
 
 const COMPACT_JWS: &str = r"^[A-Za-z0-9_-]+\.[A-Za-z0-9_-]+\.[A-Za-z0-9_-]+$";
 
+/// A booking should take its hold's id (spec §5.3).
+impl From<HoldId> for BookingId {
+    fn from(id: HoldId) -> Self {
+        Self(id.0)
+    }
+}
+
 impl Token {
     /// The hash that names it: SHA-256 of its exact text.
     pub fn sha256(&self) -> Sha256Digest {

@@ -1,22 +1,21 @@
 //! An agent at one host: each route, with what a guest must check (spec §5, §6).
 
+mod send;
+
 use std::ops::Range;
 use std::sync::Arc;
 
 use canonical_jose::{PrivateKey, Thumbprint};
 use http::Method;
-use http::header::CONTENT_TYPE;
-use schcp_auth::{
-    Action, Chain, Mandate, Nonce, Terms, VerifiedMandate, Verifier, header, sign_request,
-};
+use schcp_auth::{Action, Chain, Mandate, Terms, VerifiedMandate, Verifier};
 use schcp_contracts::{Fault, HostKeys, Offer, PendingMove, Receipt, Rejection};
 use schcp_types::{
-    Availability, AvailabilityRequest, AvailableSlot, Body, BookingReply, BookingStatus,
-    CancelRequest, ChangeOfferRequest, ChangeRequest, ConfirmRequest, Consent, Guest, Hold, HoldId,
-    HoldRequest, HoldStatus, Length, Proposal, Reason, Refusal, ServiceId, Slot, Timestamp,
-    VERSION,
+    Availability, AvailabilityRequest, AvailableSlot, BookingReply, BookingStatus, CancelRequest,
+    ChangeOfferRequest, ChangeRequest, ConfirmRequest, Consent, Guest, Hold, HoldId, HoldRequest,
+    HoldStatus, Length, Proposal, Reason, Refusal, ServiceId, Slot, Timestamp,
 };
 
+use self::send::random_key;
 use crate::{Client, Error, Host, Target};
 
 /// A year of five-minute starts is 105,000 slots. More is a host that never stops paging.
@@ -146,6 +145,21 @@ impl Agent {
             BookingStatus::Confirmed | BookingStatus::PendingHost
         );
         if is_booked { Ok(receipt) } else { Err(mismatch("the receipt shows no booking made")) }
+    }
+
+    /// The booking made from `offer`, for a guest that never heard the answer to [`confirm`](Self::confirm).
+    ///
+    /// `None` shows that there is none only at a host that gives a booking its hold's id (spec §5.3).
+    pub async fn find(&self, offer: &Offer) -> Result<Option<Receipt>, Error> {
+        let receipt = match self
+            .send(Method::GET, &format!("/bookings/{}", offer.claims().hold_id), Vec::new(), None)
+            .await
+        {
+            Err(Error::Refused(refusal)) if refusal.is(Reason::UnknownBooking) => return Ok(None),
+            reply => self.receipt(reply?).await?,
+        };
+        receipt.stands_on(offer, &receipt.claims().consent)?;
+        Ok(Some(receipt))
     }
 
     /// The booking as it is now, checked against an `earlier` receipt for it.
@@ -294,60 +308,6 @@ impl Agent {
             outcome => Ok(outcome?),
         }
     }
-
-    async fn post<T: Body>(
-        &self,
-        route: &str,
-        body: &impl Body,
-        key: Option<String>,
-    ) -> Result<T, Error> {
-        self.send(Method::POST, route, serde_json::to_vec(body).map_err(unsendable)?, key).await
-    }
-
-    async fn send<T: Body>(
-        &self,
-        method: Method,
-        route: &str,
-        body: Vec<u8>,
-        key: Option<String>,
-    ) -> Result<T, Error> {
-        let url = format!("{}{route}", self.host.document().endpoint);
-        let signed = || {
-            let mut request =
-                http::Request::builder().method(&method).uri(&url).header(header::VERSION, VERSION);
-            if !body.is_empty() {
-                request = request.header(CONTENT_TYPE, "application/json");
-            }
-            if let Some(key) = &key {
-                request = request.header(header::IDEMPOTENCY_KEY, key);
-            }
-            let mut request = request.body(body.clone()).map_err(unsendable)?;
-            self.mandate.iter().for_each(|(mandate, _)| mandate.attach(request.headers_mut()));
-            sign_request(&mut request, &self.key, self.client.now(), &random_nonce()?)
-                .map_err(unsendable)?;
-            let (head, body) = request.into_parts();
-            Ok(public_http::Request {
-                method: head.method,
-                url: url.parse().map_err(unsendable)?,
-                headers: head.headers,
-                body: body.into(),
-            })
-        };
-        self.client.exchange(signed).await
-    }
-}
-
-fn random_nonce() -> Result<Nonce, Error> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(unsendable).map(|()| Nonce::from_random(bytes))
-}
-
-fn random_key() -> Result<String, Error> {
-    Ok(random_nonce()?.as_str().into())
-}
-
-fn unsendable(cause: impl ToString) -> Error {
-    Error::Unsendable(cause.to_string())
 }
 
 fn mismatch(what: &str) -> Error {

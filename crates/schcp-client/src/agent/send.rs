@@ -1,0 +1,64 @@
+//! Signs a request afresh for each attempt.
+
+use http::Method;
+use http::header::CONTENT_TYPE;
+use schcp_auth::{Nonce, header, sign_request};
+use schcp_types::{Body, VERSION};
+
+use crate::{Agent, Error};
+
+impl Agent {
+    pub(super) async fn post<T: Body>(
+        &self,
+        route: &str,
+        body: &impl Body,
+        key: Option<String>,
+    ) -> Result<T, Error> {
+        self.send(Method::POST, route, serde_json::to_vec(body).map_err(unsendable)?, key).await
+    }
+
+    pub(super) async fn send<T: Body>(
+        &self,
+        method: Method,
+        route: &str,
+        body: Vec<u8>,
+        key: Option<String>,
+    ) -> Result<T, Error> {
+        let url = format!("{}{route}", self.host.document().endpoint);
+        let signed = || {
+            let mut request =
+                http::Request::builder().method(&method).uri(&url).header(header::VERSION, VERSION);
+            if !body.is_empty() {
+                request = request.header(CONTENT_TYPE, "application/json");
+            }
+            if let Some(key) = &key {
+                request = request.header(header::IDEMPOTENCY_KEY, key);
+            }
+            let mut request = request.body(body.clone()).map_err(unsendable)?;
+            self.mandate.iter().for_each(|(mandate, _)| mandate.attach(request.headers_mut()));
+            sign_request(&mut request, &self.key, self.client.now(), &random_nonce()?)
+                .map_err(unsendable)?;
+            let (head, body) = request.into_parts();
+            Ok(public_http::Request {
+                method: head.method,
+                url: url.parse().map_err(unsendable)?,
+                headers: head.headers,
+                body: body.into(),
+            })
+        };
+        self.client.exchange(signed).await
+    }
+}
+
+fn random_nonce() -> Result<Nonce, Error> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).map_err(unsendable).map(|()| Nonce::from_random(bytes))
+}
+
+pub(super) fn random_key() -> Result<String, Error> {
+    Ok(random_nonce()?.as_str().into())
+}
+
+fn unsendable(cause: impl ToString) -> Error {
+    Error::Unsendable(cause.to_string())
+}
