@@ -12,6 +12,7 @@ pub(crate) struct Answer {
     pub(crate) status: u16,
     pub(crate) body: String,
     pub(crate) replayed: bool,
+    #[cfg_attr(not(feature = "engine"), expect(dead_code, reason = "only the whole host logs"))]
     pub(crate) reason: Option<ReasonName>,
     retry_after: Option<Duration>,
 }
