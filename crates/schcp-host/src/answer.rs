@@ -1,8 +1,8 @@
 //! An answer on its way to the wire, or to the store for replaying.
 
 use axum::response::{IntoResponse, Response};
-use http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
-use http::{HeaderValue, StatusCode};
+use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderValue, Method, StatusCode};
 use schcp_auth::header;
 use schcp_types::{Contact, Duration, ReasonName, Refusal, Remedy, VERSION};
 use serde::Serialize;
@@ -12,6 +12,8 @@ pub(crate) struct Answer {
     pub(crate) status: u16,
     pub(crate) body: String,
     pub(crate) replayed: bool,
+    /// RFC 9110 §15.5.6: a 405 names the method that would do.
+    pub(crate) allow: Option<Method>,
     #[cfg_attr(not(feature = "engine"), expect(dead_code, reason = "only the whole host logs"))]
     pub(crate) reason: Option<ReasonName>,
     retry_after: Option<Duration>,
@@ -19,7 +21,7 @@ pub(crate) struct Answer {
 
 impl Answer {
     pub(crate) fn new(status: u16, body: String) -> Self {
-        Self { status, body, replayed: false, reason: None, retry_after: None }
+        Self { status, body, replayed: false, allow: None, reason: None, retry_after: None }
     }
 
     pub(crate) fn json(status: u16, body: &impl Serialize) -> Self {
@@ -56,6 +58,7 @@ impl IntoResponse for Answer {
             self.replayed
                 .then_some((header::IDEMPOTENT_REPLAYED, HeaderValue::from_static("true"))),
         );
+        headers.extend(self.allow.and_then(|method| Some((ALLOW, method.as_str().parse().ok()?))));
         headers.extend(
             self.retry_after.map(|wait| (RETRY_AFTER, wait.as_millis().div_ceil(1000).into())),
         );

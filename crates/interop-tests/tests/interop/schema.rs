@@ -193,3 +193,20 @@ fn the_specification_lists_each_reason_under_its_code_and_status() {
         Reason::ALL.len()
     );
 }
+
+#[test]
+fn the_parser_also_keeps_the_rules_that_a_schema_cannot_state() {
+    let (definitions, (_, sound)) = (definitions(), examples().swap_remove(0));
+    let service = &sound["services"][0];
+    for (pointer, value, cause) in [
+        ("/services", json!([service, service]), "two services have one id"),
+        ("/services/0/duration", json!("PT0S"), "above zero"),
+        ("/services/0/price/amount", json!("1.005"), "at most 2 decimals"),
+        ("/host/timezone", json!("Mars/Olympus"), "IANA"),
+    ] {
+        let mut document = sound.clone();
+        *document.pointer_mut(pointer).unwrap() = value;
+        let error = (definitions["DiscoveryDocument"].parse)(&document).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}

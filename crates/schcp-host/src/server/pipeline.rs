@@ -13,7 +13,7 @@ use http::header::{CACHE_CONTROL, CONTENT_TYPE, HOST};
 use http::uri::Authority;
 use schcp_auth::{SignedRequest, VerifiedMandate, header};
 use schcp_types::{
-    AvailabilityRequest, BookingId, PrincipalId, Reason, Refusal, VERSION, parse_body, require,
+    AvailabilityRequest, BookingId, PrincipalId, Reason, Refusal, VERSION, parse_body,
 };
 
 use super::Shared;
@@ -48,7 +48,7 @@ impl Shared {
             Some((Target::Endpoint(tenant), prefix)) => (tenant, prefix),
             Some((Target::Document(json), prefix)) if prefix == request.uri().path().len() => {
                 return self
-                    .document(json, request.method(), address)
+                    .document(json, &request, address)
                     .unwrap_or_else(|refusal| self.refuse(refusal, &request));
             }
             _ if request.uri().path() == "/healthz" => {
@@ -60,14 +60,17 @@ impl Shared {
             _ => return self.refuse(route::unknown(), &request),
         };
 
-        let (answer, name) = match Route::parse(request.method(), &request.uri().path()[prefix..]) {
-            Ok((route, name)) => {
+        let contact = tenant.gate.contact.as_ref();
+        let (answer, name) = match Route::at(&request.uri().path()[prefix..]) {
+            Some((_, name, takes)) if request.method() != takes => {
+                (Ok(route::wrong_method(takes, contact)), name)
+            }
+            Some((route, name, _)) => {
                 (self.answer(&tenant, route, prefix, request, address).await, name)
             }
-            Err(refusal) => (Err(refusal), "unknown"),
+            None => (Err(route::unknown()), "unknown"),
         };
-        let answer =
-            answer.unwrap_or_else(|refusal| Answer::refusal(refusal, tenant.gate.contact.as_ref()));
+        let answer = answer.unwrap_or_else(|refusal| Answer::refusal(refusal, contact));
         // No id, key, address, token or body: a log outlives any retention.
         let (host, reason) = (
             tenant.host.config().id().as_str(),
@@ -175,12 +178,19 @@ impl Shared {
         found.map(|(target, prefix)| (target.clone(), prefix))
     }
 
-    fn document(&self, json: Bytes, method: &Method, address: IpAddr) -> Result<Response, Refusal> {
-        require!(
-            matches!(*method, Method::GET | Method::HEAD),
-            WrongMethod,
-            "this route takes GET"
-        );
+    fn document(
+        &self,
+        json: Bytes,
+        request: &Request,
+        address: IpAddr,
+    ) -> Result<Response, Refusal> {
+        if !matches!(*request.method(), Method::GET | Method::HEAD) {
+            return Ok(route::wrong_method(
+                Method::GET,
+                self.directory.contact(&named_domain(request)),
+            )
+            .into_response());
+        }
         self.rates.address.spend(&address)?;
         // Not cached on the way, so that a guest that meets a new key gets it by asking again.
         Ok((

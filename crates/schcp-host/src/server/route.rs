@@ -2,7 +2,9 @@
 
 use http::Method;
 use schcp_auth::VerifiedMandate;
-use schcp_types::{BookingId, HoldId, Reason, Refusal, Scope, require};
+use schcp_types::{BookingId, Contact, HoldId, Reason, Refusal, Scope};
+
+use crate::answer::Answer;
 
 pub(super) enum Route {
     Availability,
@@ -21,12 +23,24 @@ pub(super) enum Write {
 }
 
 impl Route {
-    /// The route, and a name for the log that holds no id.
-    pub(super) fn parse(method: &Method, path: &str) -> Result<(Self, &'static str), Refusal> {
-        let segments: Vec<_> = path.splitn(5, '/').skip(1).collect();
-        let (route, name, takes) = Self::find(&segments).ok_or_else(unknown)?;
-        require!(method == takes, WrongMethod, "this route takes {takes}");
-        Ok((route, name))
+    /// The route at `path`, a name for the log that holds no id, and the method that it takes.
+    pub(super) fn at(path: &str) -> Option<(Self, &'static str, Method)> {
+        let post = |write, name| (Self::Write(write), name, Method::POST);
+        Some(match path.splitn(5, '/').skip(1).collect::<Vec<_>>()[..] {
+            ["availability"] => (Self::Availability, "availability", Method::POST),
+            ["holds"] => post(Write::Hold, "hold"),
+            ["holds", id] => {
+                (Self::Write(Write::Release(id.parse().ok()?)), "release", Method::DELETE)
+            }
+            ["holds", id, "confirm"] => post(Write::Confirm(id.parse().ok()?), "confirm"),
+            ["bookings", id] => (Self::Read(id.parse().ok()?), "read", Method::GET),
+            ["bookings", id, "change-offer"] => {
+                post(Write::Propose(id.parse().ok()?), "change-offer")
+            }
+            ["bookings", id, "change"] => post(Write::Change(id.parse().ok()?), "change"),
+            ["bookings", id, "cancel"] => post(Write::Cancel(id.parse().ok()?), "cancel"),
+            _ => return None,
+        })
     }
 
     /// The part of a mandate's check that needs neither the body nor a record (spec §9.3, step 4).
@@ -44,27 +58,17 @@ impl Route {
         scope.map_or(Ok(()), |scope| mandate.has_scope(scope))?;
         booking.map_or(Ok(()), |id| mandate.covers_booking(Some(id)))
     }
-
-    fn find(segments: &[&str]) -> Option<(Self, &'static str, Method)> {
-        let post = |write, name| (Self::Write(write), name, Method::POST);
-        Some(match *segments {
-            ["availability"] => (Self::Availability, "availability", Method::POST),
-            ["holds"] => post(Write::Hold, "hold"),
-            ["holds", id] => {
-                (Self::Write(Write::Release(id.parse().ok()?)), "release", Method::DELETE)
-            }
-            ["holds", id, "confirm"] => post(Write::Confirm(id.parse().ok()?), "confirm"),
-            ["bookings", id] => (Self::Read(id.parse().ok()?), "read", Method::GET),
-            ["bookings", id, "change-offer"] => {
-                post(Write::Propose(id.parse().ok()?), "change-offer")
-            }
-            ["bookings", id, "change"] => post(Write::Change(id.parse().ok()?), "change"),
-            ["bookings", id, "cancel"] => post(Write::Cancel(id.parse().ok()?), "cancel"),
-            _ => return None,
-        })
-    }
 }
 
 pub(super) fn unknown() -> Refusal {
     Refusal::new(Reason::UnknownRoute, "there is no such route or host here")
+}
+
+pub(super) fn wrong_method(takes: Method, contact: Option<&Contact>) -> Answer {
+    let mut answer = Answer::refusal(
+        Refusal::new(Reason::WrongMethod, format_args!("this route takes {takes}")),
+        contact,
+    );
+    answer.allow = Some(takes);
+    answer
 }

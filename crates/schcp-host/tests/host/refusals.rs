@@ -114,6 +114,13 @@ async fn each_refusal_has_its_reason_and_changes_nothing(database: Database) {
         MissingSignature
     );
     assert_eq!(node.call(Request::get("/").body("").unwrap()).await.reason(), UnknownRoute);
+    for (path, takes) in [("/schcp/holds", "POST"), ("/.well-known/scheduling.json", "GET")] {
+        let reply = node.call(Request::put(path).body("").unwrap()).await;
+        assert_eq!(
+            (reply.reason(), reply.headers["allow"].to_str().unwrap()),
+            (WrongMethod, takes)
+        );
+    }
     assert_eq!(database.calendar(), before);
 }
 
