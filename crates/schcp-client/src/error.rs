@@ -1,7 +1,7 @@
 //! Why a guest did not get what it asked for.
 
 use schcp_contracts::Rejection;
-use schcp_types::{AuthorizationError, Refusal};
+use schcp_types::{AuthorizationError, Reason, Refusal};
 
 /// Why a guest did not get what it asked for.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -28,4 +28,11 @@ pub enum Error {
     /// The request could not be made.
     #[error("cannot make the request: {0}")]
     Unsendable(String),
+}
+
+impl Error {
+    /// Whether the host refused for this reason.
+    pub fn is_refusal(&self, reason: Reason) -> bool {
+        matches!(self, Self::Refused(refusal) if refusal.is(reason))
+    }
 }

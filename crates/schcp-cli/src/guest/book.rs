@@ -109,10 +109,8 @@ pub(super) async fn confirm(
             let _ = person.release(offer).await;
             Err(anyhow::Error::from(error).context("nothing was booked"))
         }
-        Err(Error::Refused(refusal)) if refusal.is(Reason::UnknownHold) => {
-            Err(anyhow::Error::from(Error::Refused(refusal))
-                .context("the host shows no such booking, and has forgotten the hold"))
-        }
+        Err(error) if error.is_refusal(Reason::UnknownHold) => Err(anyhow::Error::from(error)
+            .context("the host shows no such booking, and has forgotten the hold")),
         Err(error) => Err(anyhow::Error::from(error).context(format!(
             "it may or may not be booked; `schcp show {}` finds out",
             file.reference()
@@ -123,7 +121,7 @@ pub(super) async fn confirm(
 /// Only the host's word that the hold ended unconfirmed. Other refusals can hide an earlier success.
 fn means_no_booking(error: &Error) -> bool {
     use Reason::{HoldExpired, HoldReleased, TooManyBookings};
-    matches!(error, Error::Refused(refusal) if [HoldExpired, HoldReleased, TooManyBookings].into_iter().any(|reason| refusal.is(reason)))
+    [HoldExpired, HoldReleased, TooManyBookings].into_iter().any(|reason| error.is_refusal(reason))
 }
 
 async fn first_free(agent: &Agent, service: &Service) -> Result<Option<Timestamp>, Error> {

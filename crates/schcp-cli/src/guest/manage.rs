@@ -118,7 +118,11 @@ impl Unanswered {
             return Ok(receipt);
         }
         if self == Self::Release {
-            let is_booked = |error: &anyhow::Error| matches!(error.downcast_ref(), Some(Error::Refused(refusal)) if refusal.is(Reason::HoldConfirmed));
+            let is_booked = |error: &anyhow::Error| {
+                error
+                    .downcast_ref::<Error>()
+                    .is_some_and(|error| error.is_refusal(Reason::HoldConfirmed))
+            };
             match person.release(offer).await {
                 Ok(()) => {
                     std::fs::remove_file(&file.path)?;

@@ -155,7 +155,7 @@ impl Agent {
             .send(Method::GET, &format!("/bookings/{}", offer.claims().hold_id), Vec::new(), None)
             .await
         {
-            Err(Error::Refused(refusal)) if refusal.is(Reason::UnknownBooking) => return Ok(None),
+            Err(error) if error.is_refusal(Reason::UnknownBooking) => return Ok(None),
             reply => self.receipt(reply?).await?,
         };
         receipt.stands_on(offer, &receipt.claims().consent)?;
