@@ -80,6 +80,17 @@ impl Request {
     }
 }
 
+/// Fails unless the URI is an absolute URL.
+impl<B: Into<Bytes>> TryFrom<http::Request<B>> for Request {
+    type Error = Error;
+
+    fn try_from(request: http::Request<B>) -> Result<Self, Error> {
+        let (head, body) = request.into_parts();
+        let url = head.uri.to_string().parse().map_err(|_| Error::UnsupportedUrl)?;
+        Ok(Self { method: head.method, url, headers: head.headers, body: body.into() })
+    }
+}
+
 /// A response whose body is still to be read.
 #[derive(Debug)]
 pub struct Response {

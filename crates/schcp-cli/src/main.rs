@@ -1,6 +1,7 @@
 //! The `schcp` program.
 
 mod guest;
+mod home;
 mod inspect;
 mod key_file;
 mod keygen;
@@ -8,6 +9,7 @@ mod local_time;
 mod mandate;
 mod owner;
 mod private_file;
+mod reach;
 mod system;
 mod vectors;
 
@@ -26,7 +28,7 @@ enum Command {
     Init(owner::Init),
     /// Serve one host or many
     Serve(owner::Serve),
-    /// The owner's view of a host
+    /// The owner's commands: preview, answer what waits, keep contacts and rules
     #[command(subcommand)]
     Host(owner::HostCommand),
     /// List a host's free times
@@ -39,6 +41,11 @@ enum Command {
     Move(guest::Move),
     /// Cancel a booking, which costs nothing
     Cancel(guest::Cancel),
+    /// Arrange a meeting across several calendars
+    #[command(subcommand)]
+    Meet(guest::Meet),
+    /// Print your public id, for a host file's owner or someone's contacts
+    Id(home::OwnKey),
     /// Make a key for a person, an agent or a host
     Keygen(keygen::Keygen),
     /// Let an agent act for you, within limits
@@ -53,12 +60,14 @@ fn main() -> ExitCode {
     cli_support::finish(match Command::parse() {
         Command::Init(init) => init.run(),
         Command::Serve(serve) => block_on(Builder::new_multi_thread(), serve.run()),
-        Command::Host(command) => block_on(Builder::new_current_thread(), command.run()),
-        Command::Slots(slots) => as_guest(slots.run()),
-        Command::Book(book) => as_guest(book.run()),
-        Command::Show(show) => as_guest(show.run()),
-        Command::Move(change) => as_guest(change.run()),
-        Command::Cancel(cancel) => as_guest(cancel.run()),
+        Command::Host(command) => as_caller(command.run()),
+        Command::Meet(meet) => as_caller(meet.run()),
+        Command::Id(key) => key.print_id(),
+        Command::Slots(slots) => as_caller(slots.run()),
+        Command::Book(book) => as_caller(book.run()),
+        Command::Show(show) => as_caller(show.run()),
+        Command::Move(change) => as_caller(change.run()),
+        Command::Cancel(cancel) => as_caller(cancel.run()),
         Command::Keygen(keygen) => keygen.run(),
         Command::Mandate(mandate) => mandate.run(),
         Command::Inspect(inspect) => inspect.run(),
@@ -66,7 +75,7 @@ fn main() -> ExitCode {
     })
 }
 
-fn as_guest(command: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
+fn as_caller(command: impl Future<Output = anyhow::Result<Exit>>) -> anyhow::Result<Exit> {
     block_on(Builder::new_current_thread(), command).or_else(guest::explain_failure)
 }
 

@@ -1,7 +1,7 @@
 //! Why a guest did not get what it asked for.
 
 use schcp_contracts::Rejection;
-use schcp_types::{AuthorizationError, Reason, Refusal};
+use schcp_types::{AuthorizationError, Label, Reason, Refusal};
 
 /// Why a guest did not get what it asked for.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -28,11 +28,35 @@ pub enum Error {
     /// The request could not be made.
     #[error("cannot make the request: {0}")]
     Unsendable(String),
+    /// The meeting cannot be as it was asked for.
+    #[error("{0}")]
+    Meeting(String),
+    /// One of a meeting's calendars failed.
+    #[error("at {name}, {cause}")]
+    AtCalendar {
+        /// What its host calls itself.
+        name: Label,
+        /// How it failed.
+        cause: Box<Error>,
+    },
 }
 
 impl Error {
     /// Whether the host refused for this reason.
     pub fn is_refusal(&self, reason: Reason) -> bool {
-        matches!(self, Self::Refused(refusal) if refusal.is(reason))
+        self.refusal().is_some_and(|refusal| refusal.is(reason))
+    }
+
+    /// The host's refusal, if that is what this is.
+    pub fn refusal(&self) -> Option<&Refusal> {
+        match self {
+            Self::Refused(refusal) => Some(refusal),
+            Self::AtCalendar { cause, .. } => cause.refusal(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn at(self, name: &Label) -> Self {
+        Self::AtCalendar { name: name.clone(), cause: self.into() }
     }
 }

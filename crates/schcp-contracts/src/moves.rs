@@ -2,14 +2,15 @@
 
 use canonical_jose::Sha256Digest;
 use schcp_types::{
-    BookingId, BookingStatus, Duration, HostAnswer, Money, Place, PrincipalId, Reason, ServiceId,
-    Slot, TokenId, Webhook, WebhookType,
+    BookingId, BookingStatus, Duration, HostAnswer, Money, Place, PrincipalId, ServiceId, Slot,
+    TokenId, Webhook, WebhookType,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::Fault::{TermsMismatch, WebhookMismatch, WrongBooking};
+use crate::news::MISMATCH;
 use crate::rejection::ensure;
-use crate::{HostKeys, Offer, Receipt, Rejection};
+use crate::{HostKeys, News, Offer, Receipt, Rejection};
 
 /// What a guest keeps from the receipt that showed its move waiting.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,6 +95,14 @@ impl PendingMove {
         Ok(pending)
     }
 
+    /// The same, for a receipt whose mandate was checked when it came. `None` if no move waits.
+    pub fn shown_by(offer: &Offer, receipt: &Receipt) -> Result<Option<Self>, Rejection> {
+        let waiting = receipt.booking().proposal.as_ref();
+        waiting
+            .map(|waiting| Self::new(offer, waiting.consent.mandate.clone(), receipt))
+            .transpose()
+    }
+
     /// The state that a later receipt shows.
     pub fn read(&self, receipt: &Receipt) -> Result<MoveState, Rejection> {
         let (claims, booking) = (receipt.claims(), receipt.booking());
@@ -163,28 +172,24 @@ impl PendingMove {
     pub fn read_webhook(&self, webhook: &Webhook, host: &HostKeys) -> Result<MoveState, Rejection> {
         let receipt = Receipt::verify(&webhook.receipt, host)?;
         let state = self.read(&receipt)?;
-        let refused_for =
-            |reason| webhook.refusal.as_ref().is_some_and(|refusal| refusal.is(reason));
-        let agrees = match (webhook.kind, state) {
-            (WebhookType::ChangeApproved, MoveState::Moved) => webhook.refusal.is_none(),
-            (WebhookType::Cancelled, _) => {
-                receipt.booking().status == BookingStatus::Cancelled && webhook.refusal.is_none()
-            }
-            (WebhookType::ChangeDeclined, MoveState::Declined) => refused_for(Reason::HostDeclined),
-            (WebhookType::ChangeDeclined, MoveState::Lapsed) => {
-                refused_for(Reason::HostDidNotAnswer)
-            }
-            (WebhookType::ChangeDeclined, MoveState::Dropped) => {
-                refused_for(Reason::BookingCancelled)
-            }
-            _ => false,
-        };
-        ensure(
-            agrees,
-            WebhookMismatch,
-            "the webhook's type or refusal is not what its receipt shows",
-        )
-        .map(|()| state)
+        state.reported_as(News::borne_out(webhook, receipt)?.kind())
+    }
+
+    /// The same for a webhook that is already verified.
+    pub fn read_news(&self, news: &News) -> Result<MoveState, Rejection> {
+        self.read(news.receipt())?.reported_as(news.kind())
+    }
+}
+
+impl MoveState {
+    fn reported_as(self, kind: WebhookType) -> Result<Self, Rejection> {
+        let agrees = matches!(
+            (kind, self),
+            (WebhookType::Cancelled, _)
+                | (WebhookType::ChangeApproved, Self::Moved)
+                | (WebhookType::ChangeDeclined, Self::Declined | Self::Lapsed | Self::Dropped)
+        );
+        ensure(agrees, WebhookMismatch, MISMATCH).map(|()| self)
     }
 }
 

@@ -1,23 +1,24 @@
-//! Confirming, moving and cancelling (spec §5.3, §5.6, §5.7).
+//! Confirming and cancelling (spec §5.3, §5.6), and the steps between states (spec §4.4).
 
 use canonical_jose::Sha256Digest;
 use schcp_auth::{Action, Terms};
-use schcp_contracts::Offer;
+use schcp_contracts::Rule;
 use schcp_types::{
-    Booking, BookingId, BookingStatus, CancelRequest, ChangeOfferRequest, ChangeRequest,
-    ConfirmRequest, Details, Event, HoldStatus, OfferClaims, OfferKind, Proposal, Reason, Refusal,
-    Timestamp, require,
+    Approval, Booking, BookingId, BookingStatus, CancelRequest, ConfirmRequest, Details, Event,
+    HoldStatus, Reason, Refusal, Timestamp, UnixTime, WebhookType, require,
 };
 
-use crate::host::cannot_sign;
-use crate::{BookingRecord, Busy, Call, HoldRecord, Host, ProposalRecord};
+use crate::{BookingRecord, Call, Happening, HoldRecord, Host, Update};
 
 impl Host {
-    /// Turns a hold into a booking, and returns both. `quota` is as for [`hold`](Self::hold).
+    /// Turns a hold into a booking, and returns both.
+    ///
+    /// `rules` are the owner's, which only a meeting needs. `quota` is as for [`hold`](Self::hold).
     pub fn confirm(
         &self,
         mut held: HoldRecord,
         request: ConfirmRequest,
+        rules: &[Rule],
         quota: Result<(), Refusal>,
         call: Call<'_>,
     ) -> Result<(HoldRecord, BookingRecord), Refusal> {
@@ -35,11 +36,8 @@ impl Host {
             hold.expires_at
         );
         same_offer(request.offer_sha256, hold.offer_sha256)?;
-        require!(
-            request.meeting.is_none(),
-            MeetingInvalid,
-            "this host does not take part in meetings"
-        );
+        let contract = request.meeting.map(|token| self.join(&token, &hold.offer, call.now));
+        let contract = contract.transpose()?;
 
         let terms =
             Terms { service_id: hold.service_id.clone(), slot: hold.slot, total: hold.total };
@@ -48,13 +46,22 @@ impl Host {
             call.mandate.consent_under(self.config.policies.closed_mandate, hold.offer_sha256)?;
         quota?;
 
+        let meeting = contract.as_ref().map(|contract| self.answer(contract, rules, call.now));
+        let (status, answer_by) = match (&contract, &meeting) {
+            (Some(contract), Some((_, status))) => (*status, Some(contract.claims().deadline)),
+            _ if self.config.policies.approval == Approval::Host => {
+                (BookingStatus::PendingHost, Some(self.answer_by(hold.slot.start, call.now)))
+            }
+            _ => (BookingStatus::Confirmed, None),
+        };
+        let title = contract.as_ref().map_or(&held.title, |contract| &contract.claims().title);
         // With its hold's id, a guest that never heard the answer can still find it.
-        let (booking_id, status) = (BookingId::from(hold.hold_id), BookingStatus::Confirmed);
+        let booking_id = BookingId::from(hold.hold_id);
         let uid = booking_id.as_str().parse().expect("an id is a valid label");
         let booking = Booking {
             event: Event::new(
                 uid,
-                held.title.clone(),
+                title.clone(),
                 hold.slot,
                 self.config.timezone(),
                 status,
@@ -70,178 +77,103 @@ impl Host {
             total: hold.total,
             place: hold.place,
             offer_sha256: hold.offer_sha256,
-            answer_by: None,
+            answer_by,
             proposal: None,
             change_refused: None,
-            meeting: None,
+            meeting: meeting.map(|(state, _)| state),
             meeting_revision: None,
         };
-        let (guest, occupied) = (request.guest.unwrap_or_default(), Some(held.occupied.clone()));
         let record = BookingRecord {
             booking,
             principal: held.principal,
-            guest,
+            guest: request.guest.unwrap_or_default(),
             offer: hold.offer,
             consent,
             retention: held.retention,
-            occupied,
+            occupied: Some(held.occupied.clone()),
             proposal: None,
+            webhook: request.webhook,
+            contract: contract.map(|contract| contract.token().clone()),
+            revision: None,
         };
         held.hold.status = HoldStatus::Confirmed;
         Ok((held, record))
     }
 
-    /// Keeps a second slot for a booking, in place of any earlier one.
-    ///
-    /// `busy` must leave out what the booking and its earlier proposal occupy.
-    pub fn propose(
-        &self,
-        record: &BookingRecord,
-        request: &ChangeOfferRequest,
-        busy: &Busy,
-        call: Call<'_>,
-    ) -> Result<ProposalRecord, Refusal> {
-        let booking = &record.booking;
-        movable(booking, call.now)?;
-        let schedule = self.config.schedule(&booking.service_id, call.now)?;
-        let claims = OfferClaims {
-            kind: OfferKind::Change,
-            booking_id: Some(booking.booking_id.clone()),
-            prev: Some(booking.offer_sha256),
-            retention: record.retention,
-            ..self.draft_offer(schedule, request.start, booking.place.clone(), None, call)
-        };
-        call.mandate.allows(&Action::ProposeChange {
-            booking_id: booking.booking_id.clone(),
-            terms: Terms::from(&claims),
-        })?;
-        require!(
-            request.start != booking.slot.start,
-            SlotNotOffered,
-            "the booking already starts then"
-        );
-        let occupied = schedule.take(request.start, busy)?;
-
-        let offer = Offer::issue(claims.clone(), &self.key).map_err(cannot_sign)?;
-        let proposal = Proposal {
-            booking_id: booking.booking_id.clone(),
-            sequence: booking.sequence,
-            slot: claims.slot,
-            price: claims.price,
-            total: claims.total,
-            expires_at: claims.exp.instant(),
-            offer: offer.token().clone(),
-            offer_sha256: offer.sha256(),
-        };
-        Ok(ProposalRecord { proposal, hold_id: claims.hold_id, occupied })
-    }
-
-    /// Moves a booking to its proposal.
-    pub fn change(
-        &self,
-        mut record: BookingRecord,
-        request: &ChangeRequest,
-        call: Call<'_>,
-    ) -> Result<BookingRecord, Refusal> {
-        let booking = &mut record.booking;
-        movable(booking, call.now)?;
-        same_sequence(request.sequence, booking)?;
-        let kept = record
-            .proposal
-            .take()
-            .ok_or_else(|| Refusal::new(Reason::NoProposal, "ask for a change offer first"))?;
-        let proposal = kept.proposal;
-        require!(
-            call.now < proposal.expires_at,
-            HoldExpired,
-            "the change offer expired at {}",
-            proposal.expires_at
-        );
-        same_offer(request.offer_sha256, proposal.offer_sha256)?;
-
-        let terms = Terms {
-            service_id: booking.service_id.clone(),
-            slot: proposal.slot,
-            total: proposal.total,
-        };
-        call.mandate.allows(&Action::AcceptChange {
-            booking_id: proposal.booking_id,
-            terms,
-            offer_sha256: proposal.offer_sha256,
-        })?;
-        let consent = call
-            .mandate
-            .consent_under(self.config.policies.closed_mandate, proposal.offer_sha256)?;
-
-        (booking.slot, booking.price, booking.total, booking.offer_sha256) =
-            (proposal.slot, proposal.price, proposal.total, proposal.offer_sha256);
-        self.next_sequence(booking, call.now);
-        Ok(BookingRecord {
-            offer: proposal.offer,
-            consent,
-            occupied: Some(kept.occupied),
-            ..record
-        })
-    }
-
     /// Cancels a booking, which costs nothing and records nothing. A cancelled one comes back as it is.
     pub fn cancel(
         &self,
-        mut record: BookingRecord,
+        record: BookingRecord,
         request: &CancelRequest,
         call: Call<'_>,
-    ) -> Result<BookingRecord, Refusal> {
-        let booking = &mut record.booking;
-        let stands = booking.status != BookingStatus::Cancelled;
-        request
-            .sequence
-            .filter(|_| stands)
-            .map_or(Ok(()), |sequence| same_sequence(sequence, booking))?;
-        call.mandate.allows(&Action::Cancel { booking_id: booking.booking_id.clone() })?;
-        if stands {
-            booking.status = BookingStatus::Cancelled;
-            self.next_sequence(booking, call.now);
+    ) -> Result<Update, Refusal> {
+        let booking = &record.booking;
+        if booking.status != BookingStatus::Cancelled {
+            not_ended(booking)?;
+            request.sequence.map_or(Ok(()), |sequence| same_sequence(sequence, booking))?;
         }
-        Ok(BookingRecord { occupied: None, proposal: None, ..record })
+        call.mandate.allows(&Action::Cancel { booking_id: booking.booking_id.clone() })?;
+        Ok(self.call_off(record, call.now))
     }
 
-    fn next_sequence(&self, booking: &mut Booking, now: Timestamp) {
-        booking.sequence = booking.sequence.saturating_add(1);
+    pub(crate) fn call_off(&self, mut record: BookingRecord, now: Timestamp) -> Update {
+        let dropped = record.booking.proposal.as_ref().map(|_| Happening {
+            kind: WebhookType::ChangeDeclined,
+            reason: Some(Reason::BookingCancelled),
+        });
+        if record.booking.status != BookingStatus::Cancelled {
+            self.end(&mut record, BookingStatus::Cancelled, now);
+        }
+        Update { record, news: dropped.into_iter().collect() }
+    }
+
+    /// A booking that has ended keeps no time, and nothing of it waits.
+    pub(crate) fn end(&self, record: &mut BookingRecord, status: BookingStatus, now: Timestamp) {
+        (record.occupied, record.proposal, record.revision) = (None, None, None);
+        let booking = &mut record.booking;
+        (booking.proposal, booking.change_refused, booking.meeting_revision) = (None, None, None);
+        self.step(record, status, now);
+    }
+
+    /// One row of the table in spec §4.4.
+    pub(crate) fn step(&self, record: &mut BookingRecord, status: BookingStatus, now: Timestamp) {
+        let booking = &mut record.booking;
+        (booking.status, booking.sequence) = (status, booking.sequence.saturating_add(1));
+        booking.answer_by = booking.answer_by.filter(|_| status.waits());
         let Event { uid, title, .. } = booking.event.clone();
         booking.event = Event::new(
             uid,
             title,
             booking.slot,
             self.config.timezone(),
-            booking.status,
+            status,
             booking.sequence,
             now,
         );
     }
+
+    /// When something that is put to the owner now lapses.
+    pub(crate) fn answer_by(&self, start: Timestamp, now: Timestamp) -> Timestamp {
+        UnixTime::from(now + self.config.answer_within).instant().min(start)
+    }
 }
 
-fn movable(booking: &Booking, now: Timestamp) -> Result<(), Refusal> {
-    require!(
-        booking.status == BookingStatus::Confirmed,
-        BookingEnded,
-        "the booking is {}",
-        booking.status
-    );
+pub(crate) fn not_ended(booking: &Booking) -> Result<(), Refusal> {
+    require!(!booking.status.has_ended(), BookingEnded, "the booking is {}", booking.status);
+    Ok(())
+}
+
+pub(crate) fn not_started(booking: &Booking, now: Timestamp) -> Result<(), Refusal> {
     require!(
         now < booking.slot.start,
         BookingStarted,
         "the booking started at {}",
         booking.slot.start
     );
-    require!(
-        booking.slot.end.is_some(),
-        NotMovable,
-        "an open-ended booking cannot be moved; cancel it and book again"
-    );
     Ok(())
 }
 
-fn same_offer(named: Sha256Digest, current: Sha256Digest) -> Result<(), Refusal> {
+pub(crate) fn same_offer(named: Sha256Digest, current: Sha256Digest) -> Result<(), Refusal> {
     if named == current {
         return Ok(());
     }
@@ -253,7 +185,7 @@ fn same_offer(named: Sha256Digest, current: Sha256Digest) -> Result<(), Refusal>
     .with_details(details))
 }
 
-fn same_sequence(named: u32, booking: &Booking) -> Result<(), Refusal> {
+pub(crate) fn same_sequence(named: u32, booking: &Booking) -> Result<(), Refusal> {
     if named == booking.sequence {
         return Ok(());
     }

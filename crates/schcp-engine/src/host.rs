@@ -52,6 +52,11 @@ impl Host {
         &self.config
     }
 
+    /// The key that it signs with, which also signs its webhooks.
+    pub fn key(&self) -> &PrivateKey {
+        &self.key
+    }
+
     /// Its discovery document.
     pub fn discovery(&self) -> &DiscoveryDocument {
         &self.discovery
@@ -93,7 +98,7 @@ impl Host {
             iat: now.into(),
             booking: record.booking.clone(),
             offer_sha256: record.booking.offer_sha256,
-            contract_sha256: None,
+            contract_sha256: record.booking.meeting.as_ref().map(|meeting| meeting.contract_sha256),
             consent: record.consent.clone(),
             retention: record.retention,
         };

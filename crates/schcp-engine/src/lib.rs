@@ -6,11 +6,16 @@ mod config;
 mod holds;
 mod host;
 mod hours;
+mod meetings;
+mod moves;
+mod news;
+mod owner;
 mod records;
 mod schedule;
 
 pub use busy::{Busy, MAX_OCCUPIED, Occupied};
 pub use config::{ConfigError, HostConfig, ResourceId};
 pub use host::{Call, Host};
-pub use records::{BookingRecord, HoldRecord, ProposalRecord};
+pub use news::{Happening, Update};
+pub use records::{BookingRecord, HoldRecord, Kept, ProposalRecord, RevisionRecord};
 pub use schedule::{NotFree, Schedule};

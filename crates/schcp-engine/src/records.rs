@@ -1,8 +1,8 @@
 //! What a host keeps. Stores hold these as JSON, so their members are a stored format.
 
 use schcp_types::{
-    Booking, Consent, Duration, Guest, Hold, HoldId, HoldStatus, Label, PrincipalId, Proposal,
-    Timestamp, Token,
+    Booking, Consent, ContractToken, Duration, Guest, Hold, HoldId, HoldStatus, HttpsUrl, Label,
+    PrincipalId, Proposal, Slot, Timestamp, Token,
 };
 use serde::{Deserialize, Serialize};
 
@@ -55,11 +55,66 @@ pub struct BookingRecord {
     pub retention: Duration,
     /// What it takes up, until it is cancelled.
     pub occupied: Option<Occupied>,
-    /// The latest change offer that has not been accepted.
+    /// The latest change offer, until it is replaced or the booking stands on it.
     pub proposal: Option<ProposalRecord>,
+    /// Where its guest wants news.
+    pub webhook: Option<HttpsUrl>,
+    /// The contract that it stands on, if it is a meeting.
+    pub contract: Option<ContractToken>,
+    /// A revision of a confirmed meeting, until that is committed.
+    pub revision: Option<RevisionRecord>,
+}
+
+/// Time that a booking keeps from others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kept<'a> {
+    /// What it takes up.
+    pub occupied: &'a Occupied,
+    /// When it is free again, if nothing else happens.
+    pub until: Timestamp,
 }
 
 impl BookingRecord {
+    /// When whatever waits will lapse.
+    pub fn deadline(&self) -> Option<Timestamp> {
+        let of_move = self.booking.proposal.as_ref().map(|waiting| waiting.answer_by);
+        let of_revision = self.revision.as_ref().map(|revision| revision.deadline);
+        self.booking.answer_by.or(of_move).or(of_revision)
+    }
+
+    /// Its own time, unless it has ended.
+    pub fn own_time(&self) -> Option<Kept<'_>> {
+        let occupied = self.occupied.as_ref()?;
+        Some(Kept { occupied, until: self.booking.answer_by.unwrap_or(occupied.time.end) })
+    }
+
+    /// The time that it may move to. It never keeps more than one.
+    pub fn second_time(&self) -> Option<Kept<'_>> {
+        if let Some(RevisionRecord { change: Some(change), deadline, .. }) = &self.revision {
+            return Some(Kept { occupied: &change.kept.occupied, until: *deadline });
+        }
+        let ProposalRecord { proposal, occupied, .. } = self.proposal.as_ref()?;
+        let until = match (&self.booking.proposal, self.booking.answer_by) {
+            (Some(waiting), _) => waiting.answer_by,
+            (None, lapses) => {
+                lapses.map_or(proposal.expires_at, |lapses| lapses.min(proposal.expires_at))
+            }
+        };
+        Some(Kept { occupied, until })
+    }
+
+    pub(crate) fn latest_token(&self) -> Option<&ContractToken> {
+        self.revision.as_ref().map(|revision| &revision.contract).or(self.contract.as_ref())
+    }
+
+    pub(crate) fn stand_on(&mut self, kept: ProposalRecord, consent: Consent) {
+        let Proposal { slot, price, total, offer, offer_sha256, .. } = kept.proposal;
+        let booking = &mut self.booking;
+        (booking.slot, booking.price, booking.total, booking.offer_sha256) =
+            (slot, price, total, offer_sha256);
+        (self.offer, self.consent, self.occupied) = (offer, consent, Some(kept.occupied));
+    }
+
     /// When it must be erased (spec §7.5).
     pub fn erase_at(&self) -> Timestamp {
         let (over, changed) = (self.booking.slot.end_or_start(), self.booking.event.updated);
@@ -76,4 +131,20 @@ pub struct ProposalRecord {
     pub hold_id: HoldId,
     /// What it takes up until it expires.
     pub occupied: Occupied,
+}
+
+/// New terms for a confirmed meeting, which stands as it was until they are committed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RevisionRecord {
+    pub(crate) contract: ContractToken,
+    pub(crate) slot: Slot,
+    pub(crate) deadline: Timestamp,
+    pub(crate) change: Option<AgreedChange>,
+}
+
+/// A change offer that a revision names, and how the organizer agreed to it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct AgreedChange {
+    pub(crate) kept: ProposalRecord,
+    pub(crate) consent: Consent,
 }

@@ -12,9 +12,7 @@ use quick_cache::sync::Cache;
 use schcp_auth::{
     Chain, Mandate, SignedRequest, TargetUri, VerifiedMandate, Verifier, header, verify_request,
 };
-use schcp_types::{
-    Contact, Endpoint, MAX_BODY_BYTES, Reason, Refusal, Timestamp, VERSION, require,
-};
+use schcp_types::{Contact, Endpoint, Reason, Refusal, Timestamp, VERSION, require};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -69,18 +67,17 @@ impl Gate {
     }
 }
 
-pub(crate) async fn read_body(request: Request) -> Result<http::Request<Bytes>, Refusal> {
+pub(crate) async fn read_body(
+    request: Request,
+    most: usize,
+) -> Result<http::Request<Bytes>, Refusal> {
     let (head, body) = request.into_parts();
-    let too_large = || {
-        Refusal::new(
-            Reason::BodyTooLarge,
-            format_args!("the body is over {} KiB", MAX_BODY_BYTES >> 10),
-        )
-    };
-    if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
+    let too_large =
+        || Refusal::new(Reason::BodyTooLarge, format_args!("the body is over {} KiB", most >> 10));
+    if body.size_hint().lower() > most as u64 {
         return Err(too_large());
     }
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, MAX_BODY_BYTES).collect()).await {
+    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, most).collect()).await {
         Ok(Ok(body)) => Ok(http::Request::from_parts(head, body.to_bytes())),
         Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(_)) => Err(Refusal::new(Reason::InvalidBody, "the body was cut short")),
@@ -89,6 +86,16 @@ pub(crate) async fn read_body(request: Request) -> Result<http::Request<Bytes>, 
             format_args!("the body did not arrive within {BODY_TIMEOUT:?}"),
         )),
     }
+}
+
+/// The principal, if the mandate is really theirs and this agent's, whatever else is wrong with it (spec §7.8).
+#[cfg(feature = "engine")]
+pub(crate) fn speaks_for(
+    headers: &HeaderMap,
+    agent: Thumbprint,
+) -> Option<schcp_types::PrincipalId> {
+    let chain = chain(&Mandate::from_headers(headers).ok()?).ok()?;
+    chain.held_by(agent).ok().map(|()| chain.principal())
 }
 
 pub(crate) fn replayed() -> Refusal {

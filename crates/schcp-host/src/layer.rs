@@ -10,7 +10,7 @@ use axum::response::IntoResponse;
 use canonical_jose::{Sha256Digest, Thumbprint};
 use http::HeaderValue;
 use schcp_auth::{SignedRequest, VerifiedMandate, header};
-use schcp_types::{Reason, Refusal, Timestamp, VERSION};
+use schcp_types::{MAX_BODY_BYTES, Reason, Refusal, Timestamp, VERSION};
 
 use crate::answer::Answer;
 use crate::gate::{read_body, replayed};
@@ -85,7 +85,7 @@ impl Gate {
         nonces: &impl Nonces,
         clock: &Clock,
     ) -> Result<Request, Refusal> {
-        let mut request = read_body(request).await?;
+        let mut request = read_body(request, MAX_BODY_BYTES).await?;
         let now = clock();
         let signed = self.signed(
             &request,

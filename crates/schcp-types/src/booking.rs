@@ -129,6 +129,18 @@ pub enum BookingStatus {
 
 serde_plain::derive_display_from_serialize!(BookingStatus);
 
+impl BookingStatus {
+    /// Whether it keeps its time until a deadline, and is not yet final.
+    pub fn waits(self) -> bool {
+        matches!(self, Self::PendingHost | Self::Tentative)
+    }
+
+    /// Whether it keeps no time, and will never change again.
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Declined | Self::Lapsed | Self::Cancelled)
+    }
+}
+
 /// A move that the guest accepted and the host has yet to answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,7 +1,5 @@
 //! `schcp book`
 
-use std::path::PathBuf;
-
 use anyhow::{Context, bail};
 use clap::Args;
 use cli_support::{Exit, warn};
@@ -14,8 +12,9 @@ use schcp_types::{
 
 use super::display::{print_booking, show_terms};
 use super::options::{Common, Destination};
-use super::person::{Agreement, Person, key_path, new_agent};
+use super::person::{Agreement, Person, new_agent};
 use super::saved::SavedFile;
+use crate::home::OwnKey;
 use crate::{local_time, system};
 
 #[derive(Args)]
@@ -40,9 +39,8 @@ pub(crate) struct Book {
     /// Where, for a service that is not at the host's own place
     #[arg(long)]
     address: Option<Note>,
-    /// Your private key [default: one that is made and kept for you]
-    #[arg(long, value_name = "FILE")]
-    key: Option<PathBuf>,
+    #[command(flatten)]
+    key: OwnKey,
     #[command(flatten)]
     agreement: Agreement,
     #[command(flatten)]
@@ -56,7 +54,7 @@ impl Book {
         let (client, routes) = self.common.client(Vec::new()).await?;
         let (host, service) = self.destination.find(&client).await?;
         let place = place(&service, self.address)?;
-        let key = key_path(self.key)?;
+        let key = self.key.path()?;
         let person = Person::new(&key, new_agent(client, host)?)?;
 
         let limits = Constraints { max_price: self.agreement.max_price, ..Constraints::default() };
@@ -71,7 +69,8 @@ impl Book {
             holder.hold(&HoldRequest { service_id: service.id, start, ttl: None, place }).await?;
 
         show_terms(&offer, person.host(), zone);
-        let Some(approved) = self.agreement.seek("Book it?".into(), &offer, person.host()).await
+        let Some(approved) =
+            self.agreement.seek("Book it?".into(), &[(&offer, person.host())]).await
         else {
             person
                 .release(&offer)

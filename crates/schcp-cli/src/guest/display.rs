@@ -4,8 +4,10 @@ use std::io;
 
 use cli_support::{Exit, print_json, print_line, warn};
 use schcp_client::{Error, Host};
-use schcp_contracts::{Offer, Receipt};
-use schcp_types::{Authorization, AvailableSlot, Contact, Place, Reason, Remedy, Zone};
+use schcp_contracts::{Contract, Offer, Receipt};
+use schcp_types::{
+    Authorization, AvailableSlot, Contact, HostAnswer, MemberName, Place, Reason, Remedy, Zone,
+};
 use serde_json::json;
 
 use super::saved::SavedFile;
@@ -58,6 +60,27 @@ pub(super) fn show_terms(offer: &Offer, host: &Host, zone: Zone) {
     warn(format_args!("  It is held for you until {}.", show(terms.exp.instant(), zone)));
 }
 
+/// A meeting's terms. The names are the organizer's word, so each comes with its calendar's domain.
+pub(crate) fn contract_lines(contract: &Contract, zone: Zone) -> Vec<String> {
+    let terms = contract.claims();
+    let members = terms.members.iter().map(|member| {
+        let role =
+            if member.name == MemberName::Person(terms.iss) { ", who organizes" } else { "" };
+        match (&member.display_name, &member.calendar) {
+            (Some(name), Some(calendar)) => {
+                format!("  With   {name} ({}){role}", calendar.endpoint.host())
+            }
+            _ => format!("  With   {}{role}", member.name),
+        }
+    });
+    let facts = [
+        format!("  When   {}", show_slot(terms.slot, zone)),
+        format!("  Where  {}", place(&terms.place)),
+    ];
+    let deadline = format!("  It lapses unless all accept by {}.", show(terms.deadline, zone));
+    facts.into_iter().chain(members).chain([deadline]).collect()
+}
+
 pub(super) fn print_booking(
     file: &SavedFile,
     receipt: &Receipt,
@@ -81,6 +104,19 @@ pub(super) fn print_booking(
             show_slot(waiting.slot, zone)
         ))?;
     }
+    if let Some(refused) = &booking.change_refused {
+        let why =
+            if refused.reason == HostAnswer::HostDeclined { "declined" } else { "did not answer" };
+        print_line(format_args!("         the host {why} the last move"))?;
+    }
+    if let Some(deadline) =
+        booking.answer_by.or(booking.proposal.as_ref().map(|waiting| waiting.answer_by))
+    {
+        print_line(format_args!(
+            "         it has until {} to answer; `schcp show {reference}` asks again",
+            show(deadline, zone)
+        ))?;
+    }
     print_line(format_args!("  Where  {}", place(&booking.place)))?;
     booking.total.iter().try_for_each(|total| print_line(format_args!("  Total  {total}")))?;
     print_line(format_args!(
@@ -89,13 +125,22 @@ pub(super) fn print_booking(
     ))
 }
 
+/// A confirmation that was never answered made no booking.
+#[derive(Debug, thiserror::Error)]
+#[error("It was never booked, so there is nothing to cancel. Its hold is released.")]
+pub(super) struct NeverBooked;
+
 /// A host's or the network's "no" is exit status 1, with what can be done. Other errors pass through.
 pub(crate) fn explain_failure(error: anyhow::Error) -> anyhow::Result<Exit> {
-    let Some(cause) = error.downcast_ref::<Error>() else {
+    let cause = error.downcast_ref::<Error>();
+    if cause.is_none() && !error.is::<NeverBooked>() {
         return Err(error);
-    };
+    }
     warn(format_args!("{error:#}"));
-    if let Error::Refused(refusal) = cause {
+    if let Some(refusal) = cause.and_then(Error::refusal) {
+        if refusal.is(Reason::NotAContact) {
+            warn("  Ask its owner to add your id, which `schcp id` prints.");
+        }
         for remedy in &refusal.remedies {
             match remedy {
                 Remedy::Contact(Contact { phone, url }) => {
@@ -120,7 +165,7 @@ pub(crate) fn explain_failure(error: anyhow::Error) -> anyhow::Result<Exit> {
     Ok(Exit::No)
 }
 
-fn place(place: &Place) -> String {
+pub(crate) fn place(place: &Place) -> String {
     let parts: Vec<_> = place
         .name
         .iter()

@@ -5,11 +5,11 @@ use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
 use schcp_client::{Agent, Error, Target};
 use schcp_contracts::{Offer, Receipt};
-use schcp_types::{Constraints, List, Money, Reason, Refusal, Scope};
+use schcp_types::{Constraints, List, Money, Reason, Scope};
 use serde_json::json;
 
 use super::book::confirm;
-use super::display::{print_booking, show_terms};
+use super::display::{NeverBooked, print_booking, show_terms};
 use super::options::Common;
 use super::person::{Agreement, Person, new_agent};
 use super::saved::SavedFile;
@@ -63,7 +63,8 @@ impl Move {
             "Move it there from {}?",
             local_time::show(open.receipt.booking().slot.start, zone)
         );
-        let Some(approved) = self.agreement.seek(question, &offer, open.person.host()).await else {
+        let Some(approved) = self.agreement.seek(question, &[(&offer, open.person.host())]).await
+        else {
             warn("The booking stays as it was. The other time is free again when its hold ends.");
             return Ok(Exit::No);
         };
@@ -126,9 +127,7 @@ impl Unanswered {
             match person.release(offer).await {
                 Ok(()) => {
                     std::fs::remove_file(&file.path)?;
-                    let refusal = Refusal::new(Reason::HoldReleased, "its hold is now released");
-                    return Err(anyhow::Error::from(Error::Refused(refusal))
-                        .context("there is nothing to cancel, since it was never booked"));
+                    return Err(NeverBooked.into());
                 }
                 Err(error) if !is_booked(&error) => return Err(error),
                 Err(_) => {}
@@ -168,6 +167,16 @@ impl Open {
         let mut open = Self { file, person, receipt };
         // Reading needs no scope, but a mandate must have one.
         open.receipt = open.allow(Scope::Cancel, None)?.read(&open.receipt).await?;
+        // A move that waited is made out of sight, so its terms are checked here.
+        let stands_on = open.receipt.booking().offer_sha256;
+        if let Some(agreed) =
+            open.file.saved.offers.iter().find(|offer| offer.sha256() == stands_on)
+        {
+            let offer = Offer::verify(agreed, &then)
+                .or_else(|_| Offer::verify(agreed, open.person.host().keys()));
+            let consent = &open.receipt.claims().consent;
+            offer.and_then(|offer| open.receipt.stands_on(&offer, consent)).map_err(Error::from)?;
+        }
         open.file.keep(&open.receipt, open.person.host()).map(|()| open)
     }
 

@@ -3,13 +3,16 @@
 mod book;
 mod display;
 mod manage;
+mod meet;
 mod options;
 mod person;
 mod saved;
 mod slots;
 
 pub(crate) use self::book::Book;
-pub(crate) use self::display::{explain_failure, print_slots};
+pub(crate) use self::display::{contract_lines, explain_failure, place, print_slots};
 pub(crate) use self::manage::{Cancel, Move, Show};
-pub(crate) use self::options::{Window, choose_service};
+pub(crate) use self::meet::Meet;
+pub(crate) use self::options::{Common, Window, choose_service, target};
+pub(crate) use self::person::agrees;
 pub(crate) use self::slots::Slots;

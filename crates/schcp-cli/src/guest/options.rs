@@ -1,18 +1,15 @@
 //! The options that the guest's commands share.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Context, bail, ensure};
 use clap::Args;
-use public_http::{Deadline, Request, Route};
+use public_http::Route;
 use schcp_client::{Client, Host, Target};
 use schcp_types::{Duration, HostId, Service, ServiceId, Timestamp, Zone};
-use url::Url;
 
 use crate::local_time;
-
-const MAX_DOMAIN_MAP_BYTES: usize = 1 << 20;
+use crate::reach::Reach;
 
 /// Which host, and which of its services.
 #[derive(Args)]
@@ -29,16 +26,19 @@ pub(super) struct Destination {
 
 impl Destination {
     pub(super) async fn find(self, client: &Client) -> anyhow::Result<(Host, Service)> {
-        let target = match (self.target, self.host) {
-            (Target::Domain(operator), Some(id)) => Target::AtOperator(operator, id),
-            (_, Some(_)) => bail!("--host goes with an operator's domain, not a URL"),
-            (target, None) => target,
-        };
-        let host = client.discover(&target).await?;
+        let host = client.discover(&target(self.target, self.host)?).await?;
         let service =
             choose_service(host.document().services.iter(), self.service.as_ref())?.clone();
         Ok((host, service))
     }
+}
+
+pub(crate) fn target(target: Target, host: Option<HostId>) -> anyhow::Result<Target> {
+    Ok(match (target, host) {
+        (Target::Domain(operator), Some(id)) => Target::AtOperator(operator, id),
+        (_, Some(_)) => bail!("--host goes with an operator's domain, not a URL"),
+        (target, None) => target,
+    })
 }
 
 pub(crate) fn choose_service<'a>(
@@ -79,53 +79,24 @@ impl Window {
 
 /// How to reach hosts, and how to show times.
 #[derive(Args)]
-pub(super) struct Common {
+pub(crate) struct Common {
     /// Read and show times in this zone [default: this machine's]
     #[arg(long)]
     zone: Option<Zone>,
-    /// Dial URL for DOMAIN, even at a private address; may be repeated
-    #[arg(long, value_name = "DOMAIN=URL")]
-    resolve: Vec<Route>,
-    /// Take more such routes from this URL, which serves {"DOMAIN": "URL", …}
-    #[arg(long, value_name = "URL")]
-    dns: Option<Url>,
-    /// Send requests through this HTTP proxy
-    #[arg(long, value_name = "URL")]
-    proxy: Option<Url>,
+    #[command(flatten)]
+    reach: Reach,
     /// Print JSON
     #[arg(long)]
-    pub(super) json: bool,
+    pub(crate) json: bool,
 }
 
 impl Common {
-    pub(super) fn zone(&self) -> anyhow::Result<Zone> {
+    pub(crate) fn zone(&self) -> anyhow::Result<Zone> {
         local_time::own_zone(self.zone)
     }
 
     /// A client, and the routes that it uses. Those given now outrank the `earlier` ones.
-    pub(super) async fn client(&self, earlier: Vec<Route>) -> anyhow::Result<(Client, Vec<Route>)> {
-        let mut routes = earlier;
-        if let Some(url) = &self.dns {
-            routes.extend(domain_map(url).await.context("cannot read the domain map at --dns")?);
-        }
-        routes.extend(self.resolve.clone());
-        let mut builder = routes
-            .iter()
-            .cloned()
-            .fold(public_http::Client::builder(), |builder, route| builder.route(route));
-        if let Some(proxy) = &self.proxy {
-            builder = builder.proxy(proxy.clone());
-        }
-        Ok((Client::new(builder.build()?), routes))
+    pub(crate) async fn client(&self, earlier: Vec<Route>) -> anyhow::Result<(Client, Vec<Route>)> {
+        self.reach.http(earlier).await.map(|(http, routes)| (Client::new(http), routes))
     }
-}
-
-async fn domain_map(url: &Url) -> anyhow::Result<Vec<Route>> {
-    let http = public_http::Client::builder().trust(url).build()?;
-    let response =
-        http.send(Request::get(url.clone()), Deadline::after(Duration::seconds(15).into())).await?;
-    ensure!(response.status.is_success(), "it answered {}", response.status);
-    let map: BTreeMap<String, String> =
-        canonical_jose::from_slice(&response.body.bytes(MAX_DOMAIN_MAP_BYTES).await?)?;
-    map.iter().map(|(domain, origin)| Ok(Route::new(domain, origin)?)).collect()
 }

@@ -1,54 +1,16 @@
 //! The person's key, and the mandates and approvals that they give.
 
-use std::fs::DirBuilder;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::Context;
 use canonical_jose::PrivateKey;
 use clap::Args;
 use cli_support::{ask, can_ask, warn};
-use schcp_auth::Grant;
 use schcp_client::{Agent, Client, Host};
 use schcp_contracts::Offer;
-use schcp_types::{Approved, ClosedMandate, Constraints, Duration, Money, Scope, TokenId};
+use schcp_types::{Approved, ClosedMandate, Constraints, List, Money, Scope, TokenId};
 use zeroize::Zeroizing;
 
 use crate::{key_file, system};
-
-/// Where the person's key and receipts are: `SCHCP_HOME`, or else the system's place for such data.
-pub(super) fn home() -> anyhow::Result<PathBuf> {
-    let home = std::env::var_os("SCHCP_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(dirs::data_dir()?.join("schcp")));
-    home.context("there is no home folder; set SCHCP_HOME")
-}
-
-pub(super) fn make_folder(path: &Path) -> anyhow::Result<()> {
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(path).with_context(|| format!("cannot make {}", path.display()))
-}
-
-/// The key file given, or the person's usual one, which is made the first time.
-pub(super) fn key_path(given: Option<PathBuf>) -> anyhow::Result<PathBuf> {
-    if let Some(path) = given {
-        return Ok(std::path::absolute(path)?);
-    }
-    let path = std::path::absolute(home()?.join("me.jwk"))?;
-    if !path.exists() {
-        make_folder(&home()?)?;
-        // Another run may have made it meanwhile, which will do as well.
-        key_file::create(&path)
-            .map(drop)
-            .or_else(|error| if path.exists() { Ok(()) } else { Err(error) })?;
-        warn(format_args!(
-            "Made your key, {}. You need it to move or cancel what you book.",
-            path.display()
-        ));
-    }
-    Ok(path)
-}
 
 /// An agent with no mandate, and a key for this run alone.
 pub(super) fn new_agent(client: Client, host: Host) -> anyhow::Result<Agent> {
@@ -85,8 +47,11 @@ impl Person {
         offer: &Offer,
         approved: Approved,
     ) -> anyhow::Result<Agent> {
-        let (offer_sha256, max_price) =
-            ((approved == Approved::Offer).then(|| offer.sha256()), offer.claims().total);
+        let insists = self.host().document().policies.closed_mandate == ClosedMandate::Always;
+        let (offer_sha256, max_price) = (
+            (insists || approved == Approved::Offer).then(|| offer.sha256()),
+            offer.claims().total,
+        );
         self.grant(
             offer.sha256().to_string().parse()?,
             scope,
@@ -95,18 +60,7 @@ impl Person {
     }
 
     fn grant(&self, id: TokenId, scope: Scope, constraints: Constraints) -> anyhow::Result<Agent> {
-        let (now, audience) = (system::now(), (&self.host().document().endpoint).into());
-        let scope = schcp_types::List::of(scope);
-        let grant = Grant {
-            id,
-            agent: self.agent.thumbprint(),
-            audience,
-            scope,
-            constraints,
-            issued: now,
-            expires: now + Duration::minutes(15),
-        };
-        Ok(self.agent.with_mandate(grant.sign(&self.key)?)?)
+        Ok(self.agent.granted_by(&self.key, id, List::of(scope), constraints)?)
     }
 }
 
@@ -122,33 +76,47 @@ pub(super) struct Agreement {
 }
 
 impl Agreement {
-    /// What the person signs, if they agree. A receipt says `offer` only if they saw it or the host insists.
+    /// What the person has agreed to, if they do. It is `Offer` only if they were asked.
     pub(super) async fn seek(
         &self,
         question: String,
-        offer: &Offer,
-        host: &Host,
+        offers: &[(&Offer, &Host)],
     ) -> Option<Approved> {
-        if self.yes {
-            if self.max_price.is_none() && !is_as_advertised(offer, host) {
-                warn(
-                    "This price is above the one that the host advertises. Pass --max-price to agree to it.",
-                );
-                return None;
-            }
-            let insists = host.document().policies.closed_mandate == ClosedMandate::Always;
-            return Some(if insists { Approved::Offer } else { Approved::Limits });
-        }
-        if !can_ask() {
-            warn("There is no terminal to ask at. Pass --yes to agree to these terms.");
+        let totals: Vec<_> = offers.iter().filter_map(|(offer, _)| offer.claims().total).collect();
+        if let Some(most) = self.max_price.filter(|_| !totals.is_empty())
+            && !Money::sum(totals)
+                .and_then(|total| total.compare(most))
+                .is_ok_and(|order| order.is_le())
+        {
+            warn(format_args!("The total is not within {most}."));
             return None;
         }
-        // Ctrl-C is a no, so that the caller still lets the slot go.
-        tokio::select! {
-            biased;
-            Ok(()) = tokio::signal::ctrl_c() => None,
-            answer = async { tokio::task::spawn_blocking(|| ask(question)).await } => answer.unwrap_or(false).then_some(Approved::Offer),
+        if !self.yes {
+            return agrees(question).await.then_some(Approved::Offer);
         }
+        if self.max_price.is_none()
+            && !offers.iter().all(|(offer, host)| is_as_advertised(offer, host))
+        {
+            warn(
+                "This price is above the one that the host advertises. Pass --max-price to agree to it.",
+            );
+            return None;
+        }
+        Some(Approved::Limits)
+    }
+}
+
+/// Asks the person at the terminal.
+pub(crate) async fn agrees(question: String) -> bool {
+    if !can_ask() {
+        warn("There is no terminal to ask at. Pass --yes to agree to these terms.");
+        return false;
+    }
+    // Ctrl-C is a no, so that the caller still lets the slot go.
+    tokio::select! {
+        biased;
+        Ok(()) = tokio::signal::ctrl_c() => false,
+        answer = async { tokio::task::spawn_blocking(|| ask(question)).await } => answer.unwrap_or(false),
     }
 }
 

@@ -11,9 +11,9 @@ use schcp_contracts::{HostKeys, Receipt};
 use schcp_types::{Approved, Booking, DiscoveryDocument, Guest, HttpsUrl, ReceiptClaims, Token};
 use serde::{Deserialize, Serialize};
 
-use super::person::{home, make_folder};
-use crate::private_file;
+use crate::{home, private_file};
 
+const FOLDER: &str = "bookings";
 const FORMAT: u32 = 1;
 const MAX_BYTES: usize = 8 << 20;
 
@@ -54,7 +54,7 @@ impl SavedFile {
         guest: Option<Guest>,
         approved: Approved,
     ) -> anyhow::Result<Self> {
-        make_folder(&folder()?)?;
+        home::make_folder(&folder()?)?;
         let (source, discovery, routes) = (
             host.source().clone(),
             host.document().clone(),
@@ -98,16 +98,7 @@ impl SavedFile {
 
     /// One damaged file does not hide the others.
     pub(super) fn all() -> anyhow::Result<Vec<anyhow::Result<Self>>> {
-        let entries = if folder()?.exists() {
-            folder()?.read_dir()?.collect::<Result<_, _>>()?
-        } else {
-            Vec::new()
-        };
-        let paths = entries
-            .iter()
-            .map(|entry| entry.path())
-            .filter(|path| path.extension().is_some_and(|extension| extension == "json"));
-        Ok(paths.map(|path| Self::read(&path)).collect())
+        Ok(home::files(FOLDER)?.iter().map(|path| Self::read(path)).collect())
     }
 
     /// The short name that commands take.
@@ -171,5 +162,5 @@ impl SavedFile {
 }
 
 fn folder() -> anyhow::Result<PathBuf> {
-    Ok(home()?.join("bookings"))
+    home::path(FOLDER)
 }

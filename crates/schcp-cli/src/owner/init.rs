@@ -8,6 +8,7 @@ use anyhow::{Context, ensure};
 use clap::Args;
 use cli_support::{Exit, print_line};
 
+use crate::home::OwnKey;
 use crate::key_file;
 
 #[derive(Args)]
@@ -15,6 +16,11 @@ pub(crate) struct Init {
     /// The host file to write, or a folder for host.toml; its key goes beside it, and neither is ever replaced
     #[arg(default_value = "host.toml")]
     file: PathBuf,
+    /// Write a person's calendar in place of a business
+    #[arg(long)]
+    person: bool,
+    #[command(flatten)]
+    owner: OwnKey,
 }
 
 impl Init {
@@ -28,12 +34,15 @@ impl Init {
         for path in [&file, &key] {
             ensure!(!path.exists(), "{} exists already; name another file", path.display());
         }
+        let template =
+            if self.person { include_str!("person.toml") } else { include_str!("host.toml") };
+        let text = template.replace("OWNER", &self.owner.id()?.to_string());
         file.parent()
             .map_or(Ok(()), fs::create_dir_all)
             .with_context(|| format!("cannot make the folder for {shown}"))?;
         key_file::create(&key)?;
         File::create_new(&file)
-            .and_then(|mut file| file.write_all(include_bytes!("host.toml")))
+            .and_then(|mut file| file.write_all(text.as_bytes()))
             .with_context(|| format!("cannot write {shown}"))?;
 
         print_line(format_args!(

@@ -1,6 +1,9 @@
 //! The commands of whoever runs a host.
 
+mod answers;
 mod init;
+mod lists;
+mod remote;
 mod serve;
 mod slots;
 
@@ -22,12 +25,38 @@ const MAX_HOST_FILE_BYTES: usize = 1 << 20;
 pub(crate) enum HostCommand {
     /// Preview the slots that a host file gives, or ask why a time is not free
     Slots(slots::Slots),
+    /// List what waits for your answer
+    Waiting(remote::Remote),
+    /// List what is booked
+    Bookings(answers::Bookings),
+    /// Say yes to a booking or a move
+    Approve(answers::Chosen),
+    /// Sign your yes to a meeting
+    Accept(answers::Accept),
+    /// Say no to a booking, a move or a meeting
+    Decline(answers::Chosen),
+    /// Call a booking off
+    Cancel(answers::Chosen),
+    /// Who may see and book a contacts-only host
+    #[command(subcommand)]
+    Contacts(lists::Contacts),
+    /// Which meetings your calendar accepts for you
+    #[command(subcommand)]
+    Rules(lists::Rules),
 }
 
 impl HostCommand {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Slots(slots) => slots.run().await,
+            Self::Waiting(remote) => answers::waiting(remote).await,
+            Self::Bookings(bookings) => bookings.run().await,
+            Self::Approve(chosen) => chosen.approve().await,
+            Self::Accept(accept) => accept.run().await,
+            Self::Decline(chosen) => chosen.decline().await,
+            Self::Cancel(chosen) => chosen.cancel().await,
+            Self::Contacts(contacts) => contacts.run().await,
+            Self::Rules(rules) => rules.run().await,
         }
     }
 }

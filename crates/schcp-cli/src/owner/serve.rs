@@ -17,6 +17,7 @@ use tracing::level_filters::LevelFilter;
 
 use super::{Database, read_host_file};
 use crate::key_file;
+use crate::reach::Reach;
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -35,6 +36,8 @@ pub(crate) struct Serve {
     /// off, error, warn or info; lines go to standard error, as JSON unless that is a terminal
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
+    #[command(flatten)]
+    reach: Reach,
     #[command(flatten)]
     limits: LimitOptions,
 }
@@ -92,6 +95,11 @@ impl Serve {
         let settings = Settings {
             limits: self.limits.into(),
             trusted_proxies: self.trusted_proxy,
+            outbound: if self.reach.is_given() {
+                Some(self.reach.http(Vec::new()).await?.0)
+            } else {
+                None
+            },
             ..Settings::default()
         };
         let server = Server::new(hosts, database.open()?, settings)?;
@@ -198,8 +206,15 @@ fn banner(hosts: &[Host], address: SocketAddr, database: &Database) -> String {
     domains.dedup();
     let routes: String =
         domains.iter().map(|domain| format!(" --resolve {domain}=http://{address}")).collect();
+    let second = if first.host.owner.is_some() { "host waiting" } else { "book" };
+    let service = if first.services.len() > 1 {
+        format!(" --service {}", first.services[0].id)
+    } else {
+        String::new()
+    };
+    let booked = if first.host.owner.is_some() { "" } else { &service };
     format!(
-        "Serving {serving} on http://{address}\nBookings are kept in {database}{new}.\nTo try it from this machine:\n  schcp slots {target}{routes}\n  schcp book {target}{routes}"
+        "Serving {serving} on http://{address}\nBookings are kept in {database}{new}.\nTo try it from this machine:\n  schcp slots {target}{service}{routes}\n  schcp {second} {target}{booked}{routes}"
     )
 }
 

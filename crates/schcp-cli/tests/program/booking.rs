@@ -176,7 +176,7 @@ fn a_doubtful_database_is_refused_and_not_made() {
             "{run:?}"
         );
     }
-    assert_eq!(desk.0.path().read_dir().unwrap().count(), 2);
+    assert_eq!(desk.0.path().read_dir().unwrap().count(), 3);
 }
 
 #[cfg(unix)]

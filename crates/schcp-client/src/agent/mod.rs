@@ -1,21 +1,24 @@
 //! An agent at one host: each route, with what a guest must check (spec §5, §6).
 
+mod bookings;
+mod meetings;
 mod send;
+mod webhooks;
 
 use std::ops::Range;
 use std::sync::Arc;
 
 use canonical_jose::{PrivateKey, Thumbprint};
 use http::Method;
-use schcp_auth::{Action, Chain, Mandate, Terms, VerifiedMandate, Verifier};
-use schcp_contracts::{Fault, HostKeys, Offer, PendingMove, Receipt, Rejection};
+use schcp_auth::{Action, Chain, Grant, Mandate, VerifiedMandate, Verifier};
+use schcp_contracts::{Fault, HostKeys, Offer, Receipt, Rejection};
 use schcp_types::{
-    Availability, AvailabilityRequest, AvailableSlot, BookingReply, BookingStatus, CancelRequest,
-    ChangeOfferRequest, ChangeRequest, ConfirmRequest, Consent, Guest, Hold, HoldId, HoldRequest,
-    HoldStatus, Length, Proposal, Reason, Refusal, ServiceId, Slot, Timestamp,
+    Availability, AvailabilityRequest, AvailableSlot, BookingReply, Consent, Constraints, Duration,
+    Hold, HoldId, HoldRequest, HoldStatus, HttpsUrl, Length, List, Reason, Refusal, Scope,
+    ServiceId, Slot, Timestamp, TokenId,
 };
 
-use self::send::random_key;
+pub(crate) use self::send::{random, random_key};
 use crate::{Client, Error, Host, Target};
 
 /// A year of five-minute starts is 105,000 slots. More is a host that never stops paging.
@@ -24,16 +27,36 @@ const MAX_PAGES: usize = 400;
 /// An agent's key, and perhaps its mandate, at one host. Clones are cheap.
 #[derive(Clone)]
 pub struct Agent {
-    client: Client,
+    pub(crate) client: Client,
     host: Arc<Host>,
-    key: Arc<PrivateKey>,
+    pub(crate) key: Arc<PrivateKey>,
     mandate: Option<(Mandate, Chain)>,
+    webhook: Option<HttpsUrl>,
 }
 
 impl Agent {
     /// An agent with no mandate, which can only ask what is free.
     pub fn new(client: Client, host: Host, key: PrivateKey) -> Self {
-        Self { client, host: host.into(), key: key.into(), mandate: None }
+        Self::sharing(client, host.into(), key.into())
+    }
+
+    pub(crate) fn sharing(client: Client, host: Arc<Host>, key: Arc<PrivateKey>) -> Self {
+        Self { client, host, key, mandate: None, webhook: None }
+    }
+
+    /// The same agent under a mandate for 15 minutes here, for a program on the `person`'s own device.
+    pub fn granted_by(
+        &self,
+        person: &PrivateKey,
+        id: TokenId,
+        scope: List<Scope, 5>,
+        constraints: Constraints,
+    ) -> Result<Self, Error> {
+        let (issued, audience) = (self.client.now(), (&self.host.document().endpoint).into());
+        let expires = issued + Duration::minutes(15);
+        let grant =
+            Grant { id, agent: self.thumbprint(), audience, scope, constraints, issued, expires };
+        self.with_mandate(grant.sign(person).map_err(Error::NotAllowed)?)
     }
 
     /// The same agent under `mandate`, such as a closed one after `OFFER_APPROVAL_REQUIRED`.
@@ -124,123 +147,7 @@ impl Agent {
         self.release_hold(&offer.claims().hold_id).await
     }
 
-    /// Books `offer`. The idempotency key comes from the offer, so calling again is safe, even after a crash.
-    pub async fn confirm(&self, offer: &Offer, guest: Option<Guest>) -> Result<Receipt, Error> {
-        let (terms, offer_sha256) = (offer.claims(), offer.sha256());
-        let consent = self.consent(&Action::Book { terms: terms.into(), offer_sha256 }, offer)?;
-        let request = ConfirmRequest { offer_sha256, guest, webhook: None, meeting: None };
-        let receipt = self
-            .receipt(
-                self.post(
-                    &format!("/holds/{}/confirm", terms.hold_id),
-                    &request,
-                    Some(offer_sha256.to_string()),
-                )
-                .await?,
-            )
-            .await?;
-        receipt.stands_on(offer, &consent)?;
-        let is_booked = matches!(
-            receipt.booking().status,
-            BookingStatus::Confirmed | BookingStatus::PendingHost
-        );
-        if is_booked { Ok(receipt) } else { Err(mismatch("the receipt shows no booking made")) }
-    }
-
-    /// The booking made from `offer`, for a guest that never heard the answer to [`confirm`](Self::confirm).
-    ///
-    /// `None` shows that there is none only at a host that gives a booking its hold's id (spec §5.3).
-    pub async fn find(&self, offer: &Offer) -> Result<Option<Receipt>, Error> {
-        let receipt = match self
-            .send(Method::GET, &format!("/bookings/{}", offer.claims().hold_id), Vec::new(), None)
-            .await
-        {
-            Err(error) if error.is_refusal(Reason::UnknownBooking) => return Ok(None),
-            reply => self.receipt(reply?).await?,
-        };
-        receipt.stands_on(offer, &receipt.claims().consent)?;
-        Ok(Some(receipt))
-    }
-
-    /// The booking as it is now, checked against an `earlier` receipt for it.
-    pub async fn read(&self, earlier: &Receipt) -> Result<Receipt, Error> {
-        let reply = self
-            .send(
-                Method::GET,
-                &format!("/bookings/{}", earlier.booking().booking_id),
-                Vec::new(),
-                None,
-            )
-            .await?;
-        self.later_receipt(reply, earlier).await
-    }
-
-    /// Asks for terms to move a booking to `start`. The slot is kept until the offer expires.
-    pub async fn propose_change(
-        &self,
-        current: &Receipt,
-        start: Timestamp,
-    ) -> Result<Offer, Error> {
-        let (booking, mandate) = (current.booking(), self.mandate()?);
-        let route = format!("/bookings/{}/change-offer", booking.booking_id);
-        let proposal: Proposal =
-            self.post(&route, &ChangeOfferRequest { start }, Some(random_key()?)).await?;
-        let offer = self.verified(|keys| Offer::verify_proposal(&proposal, current, keys)).await?;
-        if !self.is_slot(offer.claims().slot, &booking.service_id, start) {
-            return Err(mismatch("the offer is not for the time asked"));
-        }
-        let action = Action::ProposeChange {
-            booking_id: booking.booking_id.clone(),
-            terms: Terms::from(offer.claims()),
-        };
-        mandate.allows(&action).map_err(Error::NotAllowed).map(|()| offer)
-    }
-
-    /// Accepts a change offer. If the receipt has a `proposal`, the move waits for the host.
-    pub async fn accept_change(&self, current: &Receipt, offer: &Offer) -> Result<Receipt, Error> {
-        let (booking, offer_sha256) = (current.booking(), offer.sha256());
-        offer.follows(current)?;
-        let consent = self.consent(
-            &Action::AcceptChange {
-                booking_id: booking.booking_id.clone(),
-                terms: offer.claims().into(),
-                offer_sha256,
-            },
-            offer,
-        )?;
-        let request = ChangeRequest { sequence: booking.sequence, offer_sha256 };
-        let reply = self
-            .post(
-                &format!("/bookings/{}/change", booking.booking_id),
-                &request,
-                Some(offer_sha256.to_string()),
-            )
-            .await?;
-        let receipt = self.later_receipt(reply, current).await?;
-        match receipt.booking().proposal {
-            Some(_) => PendingMove::new(offer, consent.mandate, &receipt).map(drop)?,
-            None => receipt.stands_on(offer, &consent)?,
-        }
-        Ok(receipt)
-    }
-
-    /// Cancels a booking, which never costs anything.
-    pub async fn cancel(&self, current: &Receipt) -> Result<Receipt, Error> {
-        let route = format!("/bookings/{}/cancel", current.booking().booking_id);
-        let receipt = self
-            .later_receipt(
-                self.post(&route, &CancelRequest::default(), Some(random_key()?)).await?,
-                current,
-            )
-            .await?;
-        if receipt.booking().status == BookingStatus::Cancelled {
-            Ok(receipt)
-        } else {
-            Err(mismatch("the receipt shows no cancellation"))
-        }
-    }
-
-    async fn release_hold(&self, id: &HoldId) -> Result<(), Error> {
+    pub(crate) async fn release_hold(&self, id: &HoldId) -> Result<(), Error> {
         let hold: Hold =
             self.send(Method::DELETE, &format!("/holds/{id}"), Vec::new(), None).await?;
         if matches!(hold.status, HoldStatus::Released | HoldStatus::Expired) {
@@ -276,22 +183,12 @@ impl Agent {
         slot == Slot { start, end }
     }
 
-    async fn receipt(&self, reply: BookingReply) -> Result<Receipt, Error> {
+    pub(crate) async fn receipt(&self, reply: BookingReply) -> Result<Receipt, Error> {
         self.verified(|keys| Receipt::verify(&reply.receipt, keys)).await
     }
 
-    async fn later_receipt(
-        &self,
-        reply: BookingReply,
-        earlier: &Receipt,
-    ) -> Result<Receipt, Error> {
-        let receipt = self.receipt(reply).await?;
-        receipt.follows(earlier)?;
-        Ok(receipt)
-    }
-
     /// An unknown key may be a new one, so discovery is read again, once.
-    async fn verified<T>(
+    pub(crate) async fn verified<T>(
         &self,
         verify: impl Fn(&HostKeys) -> Result<T, Rejection>,
     ) -> Result<T, Error> {
@@ -310,6 +207,6 @@ impl Agent {
     }
 }
 
-fn mismatch(what: &str) -> Error {
+pub(crate) fn mismatch(what: &str) -> Error {
     Rejection::new(Fault::TermsMismatch, what).into()
 }

@@ -8,7 +8,7 @@ use schcp_types::{Body, VERSION};
 use crate::{Agent, Error};
 
 impl Agent {
-    pub(super) async fn post<T: Body>(
+    pub(crate) async fn post<T: Body>(
         &self,
         route: &str,
         body: &impl Body,
@@ -36,27 +36,26 @@ impl Agent {
             }
             let mut request = request.body(body.clone()).map_err(unsendable)?;
             self.mandate.iter().for_each(|(mandate, _)| mandate.attach(request.headers_mut()));
-            sign_request(&mut request, &self.key, self.client.now(), &random_nonce()?)
-                .map_err(unsendable)?;
-            let (head, body) = request.into_parts();
-            Ok(public_http::Request {
-                method: head.method,
-                url: url.parse().map_err(unsendable)?,
-                headers: head.headers,
-                body: body.into(),
-            })
+            sign_request(
+                &mut request,
+                &self.key,
+                self.client.now(),
+                &Nonce::from_random(random()?),
+            )
+            .map_err(unsendable)?;
+            request.try_into().map_err(unsendable)
         };
         self.client.exchange(signed).await
     }
 }
 
-fn random_nonce() -> Result<Nonce, Error> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(unsendable).map(|()| Nonce::from_random(bytes))
+pub(crate) fn random<const N: usize>() -> Result<[u8; N], Error> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes).map_err(unsendable).map(|()| bytes)
 }
 
-pub(super) fn random_key() -> Result<String, Error> {
-    Ok(random_nonce()?.as_str().into())
+pub(crate) fn random_key() -> Result<String, Error> {
+    Ok(Nonce::from_random(random()?).as_str().into())
 }
 
 fn unsendable(cause: impl ToString) -> Error {

@@ -6,7 +6,7 @@ use std::ops::{Range, RangeInclusive};
 
 use schcp_types::{
     Access, Approval, Contact, Domain, Duration, Endpoint, HostKind, HttpsUrl, Label, Length, Line,
-    List, Money, Operator, Policies, Service,
+    List, Money, Operator, PlaceKind, Policies, Service,
 };
 use toml::Spanned;
 
@@ -30,7 +30,11 @@ fn mistake<T>(value: &Spanned<T>, fix: impl ToString) -> Mistake {
 pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
     let (url, endpoint) = urls(&file.url)?;
     let domain = own_domain(&file, &url)?;
-    if file.phone.is_none() && file.contact_url.is_none() {
+    let kind = file.kind.as_ref().map_or(HostKind::Business, |kind| *kind.get_ref());
+    let is_person = kind == HostKind::Person;
+    let (access, approval, meetings) = owners_say(&file, is_person)?;
+    let has_contact = file.phone.is_some() || file.contact_url.is_some();
+    if !has_contact && !is_person {
         return Err(mistake(
             &file.id,
             "add phone or contact_url, so that a refused guest can reach a person",
@@ -49,7 +53,13 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
     let services = file
         .services
         .into_iter()
-        .map(|file| service(file, &resources))
+        .map(|file| {
+            service(
+                file,
+                &resources,
+                if is_person { PlaceKind::Elsewhere } else { PlaceKind::Host },
+            )
+        })
         .collect::<Result<Vec<_>, _>>()?;
 
     Ok(HostConfig {
@@ -57,9 +67,9 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
             .try_into()
             .map_err(|_| mistake(&file.id, "a host has 1 to 100 [[services]]"))?,
         policies: Policies {
-            access: Access::Public,
+            access,
             closed_mandate: file.closed_mandate,
-            approval: Approval::Automatic,
+            approval,
             max_hold: within(file.max_hold.as_ref(), MINUTE..=DAY)?
                 .unwrap_or(Duration::minutes(10)),
             retention: file.retention.unwrap_or(Duration::days(90)),
@@ -67,14 +77,17 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
         host: schcp_types::Host {
             id: file.id.into_inner(),
             name: file.name,
-            kind: HostKind::Business,
+            kind,
             domain,
             timezone: file.timezone.into_inner(),
-            owner: None,
-            contact: Some(Contact { phone: file.phone, url: file.contact_url }),
+            owner: file.owner.filter(|_| is_person),
+            contact: has_contact.then_some(Contact { phone: file.phone, url: file.contact_url }),
             address: file.address,
         },
         operator: file.operator.map(|domain| Operator { domain: domain.into_inner(), name: None }),
+        answer_within: within(file.answer_within.as_ref(), MINUTE..=FURTHEST)?.unwrap_or(DAY),
+        meetings,
+        owner: file.owner,
         url,
         endpoint,
         hours,
@@ -83,6 +96,38 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
         key: file.key,
         other_keys: file.other_keys,
     })
+}
+
+/// A person's calendar is private and asks its owner, unless the file says otherwise.
+fn owners_say(file: &HostFile, is_person: bool) -> Result<(Access, Approval, bool), Mistake> {
+    fn saying<T: PartialEq>(value: &Option<Spanned<T>>, this: T) -> Option<Range<usize>> {
+        value.as_ref().filter(|value| *value.get_ref() == this).map(Spanned::span)
+    }
+    let needs_owner = saying(&file.kind, HostKind::Person)
+        .or(saying(&file.access, Access::Contacts))
+        .or(saying(&file.approval, Approval::Host));
+    if let Some(at) = needs_owner.filter(|_| file.owner.is_none()) {
+        return Err(Mistake {
+            at,
+            fix: "this needs owner = \"…\", the id that `schcp id` prints".into(),
+        });
+    }
+    if let Some(at) = saying(&file.meetings, false).filter(|_| is_person) {
+        return Err(Mistake {
+            at,
+            fix: "a person's calendar always takes part in meetings".into(),
+        });
+    }
+    let (access, approval) = if is_person {
+        (Access::Contacts, Approval::Host)
+    } else {
+        (Access::Public, Approval::Automatic)
+    };
+    Ok((
+        file.access.as_ref().map_or(access, |access| *access.get_ref()),
+        file.approval.as_ref().map_or(approval, |approval| *approval.get_ref()),
+        is_person || saying(&file.meetings, true).is_some(),
+    ))
 }
 
 fn urls(typed: &Spanned<String>) -> Result<(Endpoint, Endpoint), Mistake> {
@@ -174,7 +219,11 @@ fn resources(
     files.into_iter().map(resource).collect()
 }
 
-fn service(file: ServiceFile, resources: &[Resource]) -> Result<ServiceConfig, Mistake> {
+fn service(
+    file: ServiceFile,
+    resources: &[Resource],
+    usual_place: PlaceKind,
+) -> Result<ServiceConfig, Mistake> {
     let takes = match (*file.duration.get_ref(), &file.keep) {
         (Length::Fixed(length), None) => {
             within(Some(&Spanned::new(file.duration.span(), length)), MINUTE..=DAY)?
@@ -215,7 +264,7 @@ fn service(file: ServiceFile, resources: &[Resource]) -> Result<ServiceConfig, M
             name: file.name,
             description: file.description,
             duration: file.duration.into_inner(),
-            location: file.location,
+            location: file.location.unwrap_or(usual_place),
             price: file.price.map(|price| price.into_inner().0),
         },
     })

@@ -5,8 +5,8 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use schcp_types::{
-    ClosedMandate, Domain, Duration, HostId, HttpsUrl, Label, Length, Money, Note, PlaceKind,
-    ServiceId, Zone,
+    Access, Approval, ClosedMandate, Domain, Duration, HostId, HostKind, HttpsUrl, Label, Length,
+    Money, Note, PlaceKind, PrincipalId, ServiceId, Zone,
 };
 use schcp_units::Percent;
 use serde::{Deserialize, Deserializer};
@@ -25,6 +25,12 @@ pub(super) struct HostFile {
     pub(super) name: Label,
     pub(super) url: Spanned<String>,
     pub(super) timezone: Spanned<Zone>,
+    pub(super) kind: Option<Spanned<HostKind>>,
+    pub(super) owner: Option<PrincipalId>,
+    pub(super) access: Option<Spanned<Access>>,
+    pub(super) approval: Option<Spanned<Approval>>,
+    pub(super) answer_within: Option<Spanned<Duration>>,
+    pub(super) meetings: Option<Spanned<bool>>,
     pub(super) phone: Option<Label>,
     pub(super) contact_url: Option<HttpsUrl>,
     pub(super) address: Option<Note>,
@@ -71,8 +77,7 @@ pub(super) struct ServiceFile {
     pub(super) buffer_before: Option<Spanned<Duration>>,
     pub(super) min_notice: Option<Spanned<Duration>>,
     pub(super) horizon: Option<Spanned<Duration>>,
-    #[serde(default)]
-    pub(super) location: PlaceKind,
+    pub(super) location: Option<PlaceKind>,
     pub(super) resources: Option<Spanned<Vec<Label>>>,
     pub(super) price: Option<Spanned<Amount>>,
     #[serde(default)]

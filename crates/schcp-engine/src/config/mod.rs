@@ -10,8 +10,8 @@ use std::str::FromStr;
 
 use canonical_jose::Jwk;
 use schcp_types::{
-    DiscoveryDocument, Duration, Endpoint, HostId, Line, List, Money, Operator, Policies, Service,
-    Version, Zone,
+    Capability, DiscoveryDocument, Duration, Endpoint, HostId, HttpsUrl, Line, List, Money,
+    Operator, Policies, PrincipalId, Service, Version, Zone,
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,9 @@ pub struct HostConfig {
     pub(crate) endpoint: Endpoint,
     operator: Option<Operator>,
     pub(crate) policies: Policies,
+    pub(crate) answer_within: Duration,
+    pub(crate) meetings: bool,
+    owner: Option<PrincipalId>,
     pub(crate) hours: Hours,
     pub(crate) resources: Vec<Resource>,
     pub(crate) services: List<ServiceConfig, 100>,
@@ -52,6 +55,20 @@ impl HostConfig {
         &self.url
     }
 
+    /// Where it serves its discovery document.
+    pub fn discovery_url(&self) -> HttpsUrl {
+        let url = match (&self.operator, &self.host.domain) {
+            (None, Some(domain)) => domain.discovery_url().into(),
+            _ => format!("{}/scheduling.json", self.url),
+        };
+        url.parse().expect("a checked URL and a constant path")
+    }
+
+    /// Whose key may give the owner's commands. Only a person's calendar publishes it.
+    pub fn owner(&self) -> Option<PrincipalId> {
+        self.owner
+    }
+
     /// Its services, as guests see them.
     pub fn services(&self) -> impl Iterator<Item = &Service> {
         self.services.iter().map(|service| &service.public)
@@ -64,7 +81,10 @@ impl HostConfig {
             endpoint: self.endpoint.clone(),
             operator: self.operator.clone(),
             keys,
-            capabilities: Vec::new(),
+            capabilities: [Capability::Webhooks]
+                .into_iter()
+                .chain(self.meetings.then_some(Capability::Meetings))
+                .collect(),
             services: self.services.map(|service| service.public.clone()),
             policies: self.policies,
         }

@@ -107,10 +107,10 @@ impl Directory {
 
     fn add(&mut self, host: Host) -> Result<Option<(schcp_types::Operator, Listing)>, SetupError> {
         let DiscoveryDocument { host: about, endpoint, operator, .. } = host.discovery().clone();
-        let url = host.config().url().clone();
-        let listing_path = format!("{}/scheduling.json", url.path());
+        let (url, listed_at) =
+            (host.config().discovery_url(), host.config().discovery_url().to_url());
         let own = about.domain.iter().map(|domain| (domain.as_str(), DISCOVERY_PATH));
-        let listed = operator.iter().map(|_| (url.host(), listing_path.as_str()));
+        let listed = operator.iter().map(|_| (endpoint.host(), listed_at.path()));
         if self.tenants.contains_key(&about.id) {
             return Err(SetupError::SameId(about.id));
         }
@@ -126,8 +126,6 @@ impl Directory {
         self.tenants.insert(about.id.clone(), tenant);
         self.contacts.extend(about.domain.iter().map(ToString::to_string).zip(about.contact));
 
-        let url =
-            format!("{url}/scheduling.json").parse().expect("a checked URL and a constant path");
         Ok(operator.map(|operator| {
             (operator, Listing { id: about.id, domain: about.domain, endpoint, url })
         }))

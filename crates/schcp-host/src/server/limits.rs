@@ -8,7 +8,7 @@ use axum::extract::{ConnectInfo, Request};
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use ipnet::IpNet;
-use schcp_types::{Duration, PrincipalId, Reason, Refusal, Remedy};
+use schcp_types::{Duration, HostId, PrincipalId, Reason, Refusal, Remedy};
 
 /// A burst may spend this many seconds', or minutes', worth at once.
 const BURST: NonZeroU32 = NonZeroU32::new(20).unwrap();
@@ -18,7 +18,7 @@ const BURST: NonZeroU32 = NonZeroU32::new(20).unwrap();
 /// Rates are per node, with bursts of 20 times the figure. The others are per host, over all nodes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Limits {
-    /// Requests a second. The default is 10.
+    /// Requests a second at one host. The default is 10.
     pub requests_per_principal: NonZeroU32,
     /// Requests a second. The default is 50.
     pub requests_per_address: NonZeroU32,
@@ -64,7 +64,7 @@ impl Default for Limits {
 pub(super) struct Rates {
     pub(super) address: Rate<IpAddr>,
     pub(super) writes: Rate<IpAddr>,
-    pub(super) principal: Rate<PrincipalId>,
+    pub(super) principal: Rate<(HostId, PrincipalId)>,
 }
 
 impl Rates {

@@ -19,7 +19,7 @@ const MAX_HEADER_BYTES: usize = 64 << 10;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 
 impl Server {
-    /// Serves plain HTTP/1.1, for a proxy that ends TLS, and erases what is due.
+    /// Serves plain HTTP/1.1, for a proxy that ends TLS, and does what is due.
     ///
     /// When `shutdown` resolves it stops accepting, and returns once the requests under way are answered.
     pub async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
@@ -54,7 +54,7 @@ impl Server {
         tokio::select! {
             () = shutdown => {}
             () = accept => {}
-            () = self.keep_tidy() => {}
+            () = self.keep_up() => {}
         }
         drop(listener);
         if timeout(DRAIN_TIMEOUT, graceful.shutdown()).await.is_err() {

@@ -1,29 +1,32 @@
 //! One or many hosts behind a router.
 
+mod background;
 mod directory;
+mod endpoint;
+mod guest;
+mod ledger;
 mod limits;
 mod listen;
+mod owner;
 mod pipeline;
 mod route;
-mod transaction;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::Router;
 use axum::extract::Request;
 use axum::routing::any;
 use ipnet::IpNet;
 use schcp_engine::{Busy, Host};
-use schcp_types::{HostId, Timestamp};
+use schcp_types::{HostId, OwnerAction, OwnerOutcome, OwnerQuery, OwnerView, Refusal, Timestamp};
 
 use self::directory::Directory;
 pub use self::directory::SetupError;
+use self::ledger::{Ledger, settle};
 pub use self::limits::Limits;
 use self::limits::Rates;
 use crate::{Clock, Store, StoreError, system_clock};
-
-const TIDY_EVERY: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// What an operator sets for a whole server.
 #[derive(Clone)]
@@ -34,11 +37,18 @@ pub struct Settings {
     pub trusted_proxies: Vec<IpNet>,
     /// The time.
     pub clock: Clock,
+    /// What sends webhooks. By default, a client that dials only public addresses.
+    pub outbound: Option<public_http::Client>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { limits: Limits::default(), trusted_proxies: Vec::new(), clock: system_clock() }
+        Self {
+            limits: Limits::default(),
+            trusted_proxies: Vec::new(),
+            clock: system_clock(),
+            outbound: None,
+        }
     }
 }
 
@@ -51,6 +61,7 @@ struct Shared {
     store: Store,
     rates: Arc<Rates>,
     settings: Settings,
+    default_outbound: OnceLock<Option<public_http::Client>>,
 }
 
 impl Server {
@@ -65,6 +76,7 @@ impl Server {
             store,
             rates: Rates::new(&settings.limits).into(),
             settings,
+            default_outbound: OnceLock::new(),
         })))
     }
 
@@ -80,23 +92,22 @@ impl Server {
         Some(everything(move |request| shared.clone().handle(Some(tenant.clone()), request)))
     }
 
-    /// Erases all that is due: personal details past their retention, old answers, holds and nonces.
-    pub async fn tidy(&self) -> Result<(), StoreError> {
-        let now = (self.0.settings.clock)();
-        self.0.rates.forget_idle();
-        while self.0.store.run(move |tx| tx.sweep(now)).await? > 0 {}
-        self.0.store.scrub();
-        Ok(())
+    /// What the owner of the host `id` sees. The caller answers for who is asking.
+    pub async fn view(&self, id: &HostId, query: OwnerQuery) -> Result<OwnerView, Refusal> {
+        let (tenant, now) = (
+            self.0.directory.tenant(id).ok_or_else(route::unknown)?.clone(),
+            (self.0.settings.clock)(),
+        );
+        Ok(self.0.store.run(move |tx| Ledger::new(tx, &tenant, now).view(query)).await?)
     }
 
-    /// Calls [`tidy`](Self::tidy) every minute, for ever. [`serve`](Self::serve) does this itself.
-    pub async fn keep_tidy(self) {
-        loop {
-            if let Err(error) = self.tidy().await {
-                tracing::error!(%error, "cannot erase what is due");
-            }
-            tokio::time::sleep(TIDY_EVERY).await;
-        }
+    /// Acts as the owner of the host `id`. The caller answers for who is asking.
+    pub async fn act(&self, id: &HostId, action: OwnerAction) -> Result<OwnerOutcome, Refusal> {
+        let (tenant, clock) = (
+            self.0.directory.tenant(id).ok_or_else(route::unknown)?.clone(),
+            self.0.settings.clock.clone(),
+        );
+        self.0.store.run(move |tx| settle(Ledger::locked(tx, &tenant, &clock)?.act(action))).await?
     }
 }
 

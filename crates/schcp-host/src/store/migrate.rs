@@ -3,7 +3,7 @@
 use super::StoreError;
 use super::sql::{Connection, Param};
 
-const MIGRATIONS: [&str; 1] = [include_str!("migrations/1.sql")];
+const MIGRATIONS: [&str; 2] = [include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
 
 /// Applies what is missing, all or nothing, one node at a time.
 pub(super) fn up_to_date(connection: &mut dyn Connection) -> Result<(), StoreError> {

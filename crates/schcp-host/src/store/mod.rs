@@ -15,7 +15,7 @@ use schcp_auth::SignedRequest;
 use schcp_types::{Duration, Reason, Refusal, Remedy, Timestamp};
 use tokio::sync::oneshot;
 
-pub(crate) use self::queries::{Kind, Occupant, Tx};
+pub(crate) use self::queries::{Delivery, Kind, Occupant, Tx};
 use self::worker::Workers;
 use crate::Nonces;
 

@@ -102,6 +102,7 @@ fn bound<'a>(params: &'a [Param<'_>]) -> Vec<&'a (dyn ToSql + Sync)> {
         match param {
             Param::Integer(integer) => integer,
             Param::Text(text) => text,
+            Param::Null => &None::<i64>,
         }
     };
     params.iter().map(bind).collect()

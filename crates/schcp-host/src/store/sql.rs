@@ -5,6 +5,8 @@ use super::StoreError;
 pub(crate) enum Param<'a> {
     Integer(i64),
     Text(&'a str),
+    /// In place of an integer.
+    Null,
 }
 
 pub(crate) trait Row {

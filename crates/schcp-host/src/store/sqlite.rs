@@ -30,7 +30,7 @@ impl Sqlite {
         let connection =
             rusqlite::Connection::open(std::path::absolute(path).map_err(StoreError::new)?)?;
         connection.busy_timeout(Duration::from_secs(5))?;
-        connection.set_prepared_statement_cache_capacity(32);
+        connection.set_prepared_statement_cache_capacity(64);
         connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;
         Ok(Self(connection))
     }
@@ -78,6 +78,7 @@ impl rusqlite::ToSql for Param<'_> {
         match self {
             Self::Integer(integer) => integer.to_sql(assign),
             Self::Text(text) => text.to_sql(assign),
+            Self::Null => None::<i64>.to_sql(assign),
         }
     }
 }

@@ -1,0 +1,248 @@
+//! `schcp meet`
+
+mod file;
+mod members;
+mod standing;
+
+use clap::{Args, Subcommand};
+use cli_support::{Exit, print_json, warn};
+use schcp_client::{Draft, Meeting, Organizer, Plan, Revision};
+use schcp_types::{AvailableSlot, Duration, Label, Note, Place, PlaceKind, Timestamp, Zone};
+
+use self::file::MeetingFile;
+use self::members::Members;
+use self::standing::{Following, list};
+use super::display::{contract_lines, print_slots, show_terms};
+use super::options::{Common, Window};
+use super::person::Agreement;
+use crate::home::OwnKey;
+use crate::{key_file, local_time, system};
+
+const USUAL_PATIENCE: Duration = Duration::days(2);
+
+#[derive(Subcommand)]
+pub(crate) enum Meet {
+    /// List the times that are free at every calendar
+    Slots(Slots),
+    /// Hold a time at every calendar, and ask each member
+    New(Box<New>),
+    /// See who has answered; commit if all have accepted, or cancel if it cannot happen
+    #[command(visible_alias = "show")]
+    Resume(Saved),
+    /// Ask the members about a new time or title
+    Revise(Revise),
+    /// Cancel it at every calendar
+    Cancel(Saved),
+    /// List the meetings that you organize, as last seen
+    List(Common),
+}
+
+impl Meet {
+    pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        match self {
+            Self::Slots(slots) => slots.run().await,
+            Self::New(new) => new.run().await,
+            Self::Resume(saved) => {
+                let (organizer, file) = saved.open().await?;
+                saved.following.follow(&organizer, file).await
+            }
+            Self::Revise(revise) => revise.run().await,
+            Self::Cancel(saved) => {
+                let (organizer, mut file) = saved.open().await?;
+                file.meeting.call_off();
+                file.write()?;
+                saved.following.follow_cancellation(&organizer, file).await
+            }
+            Self::List(common) => list(&common),
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Slots {
+    #[command(flatten)]
+    members: Members,
+    #[command(flatten)]
+    window: Window,
+    #[command(flatten)]
+    key: OwnKey,
+    #[command(flatten)]
+    common: Common,
+}
+
+impl Slots {
+    async fn run(self) -> anyhow::Result<Exit> {
+        let (zone, (client, _)) = (self.common.zone()?, self.common.client(Vec::new()).await?);
+        let (window, invitees) =
+            (self.window.resolve(zone, client.now())?, self.members.find(&client).await?);
+        let organizer = Organizer::new(client, key_file::read_private(&self.key.path()?)?)?;
+        let slots = organizer.common_slots(&invitees, window).await?;
+        let free: Vec<_> =
+            slots.iter().map(|&slot| AvailableSlot { slot, price: None, total: None }).collect();
+        if self.common.json { print_json(&slots) } else { print_slots(&free, zone) }?;
+        Ok(Exit::Yes)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct New {
+    #[command(flatten)]
+    members: Members,
+    /// What the meeting is
+    #[arg(long)]
+    title: Label,
+    /// The start, such as "2027-06-07 09:00" [default: the first common time, an hour or more ahead]
+    #[arg(long, value_name = "TIME")]
+    at: Option<String>,
+    /// The name of the place [default: the business, if one is a member]
+    #[arg(long, value_name = "NAME")]
+    place: Option<Label>,
+    /// The address of the place
+    #[arg(long)]
+    address: Option<Note>,
+    /// Let no rule answer for a person
+    #[arg(long)]
+    person_required: bool,
+    #[command(flatten)]
+    key: OwnKey,
+    #[command(flatten)]
+    asking: Asking,
+    #[command(flatten)]
+    following: Following,
+}
+
+impl New {
+    async fn run(self) -> anyhow::Result<Exit> {
+        let common = &self.following.common;
+        let zone = common.zone()?;
+        let asked = self.at.as_deref().map(|time| local_time::parse(time, zone)).transpose()?;
+        let (client, routes) = common.client(Vec::new()).await?;
+        let (invitees, key) = (self.members.find(&client).await?, self.key.path()?);
+        let organizer = Organizer::new(client, key_file::read_private(&key)?)?;
+
+        let soon = system::now() + Duration::minutes(60);
+        let start = match asked {
+            Some(start) => Some(start),
+            None => organizer
+                .common_slots(&invitees, soon..soon + Duration::days(30))
+                .await?
+                .first()
+                .map(|slot| slot.start),
+        };
+        let Some(start) = start else {
+            warn(
+                "No time is free for everyone in the next 30 days. `schcp meet slots` can look further.",
+            );
+            return Ok(Exit::No);
+        };
+        let is_named = self.place.is_some() || self.address.is_some();
+        let plan = Plan {
+            title: self.title,
+            start,
+            place: is_named.then_some(Place {
+                kind: PlaceKind::Elsewhere,
+                name: self.place,
+                address: self.address,
+            }),
+            deadline: self.asking.deadline(start, zone)?,
+            person_required: self.person_required,
+        };
+        match self.asking.agree(organizer.draft(&invitees, plan).await?, zone).await? {
+            Some(meeting) => {
+                self.following.follow(&organizer, MeetingFile::create(meeting, &routes, key)?).await
+            }
+            None => Ok(Exit::No),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+pub(crate) struct Revise {
+    #[command(flatten)]
+    saved: Saved,
+    /// The new start
+    #[arg(long, value_name = "TIME", group = "change")]
+    at: Option<String>,
+    /// The new title
+    #[arg(long, group = "change")]
+    title: Option<Label>,
+    #[command(flatten)]
+    asking: Asking,
+}
+
+impl Revise {
+    async fn run(self) -> anyhow::Result<Exit> {
+        let zone = self.saved.following.common.zone()?;
+        let start = self.at.as_deref().map(|time| local_time::parse(time, zone)).transpose()?;
+        let (organizer, mut file) = self.saved.open().await?;
+        // An earlier revision may be ready to settle.
+        if file.meeting.is_being_revised() {
+            organizer.advance(&mut file.meeting).await?;
+            file.write()?;
+        }
+        let current = file.meeting.contract()?.claims().slot.start;
+        let deadline =
+            self.asking.deadline(start.map_or(current, |start| start.min(current)), zone)?;
+        let draft = organizer
+            .draft_revision(&file.meeting, Revision { title: self.title, start, deadline })
+            .await?;
+        let Some(meeting) = self.asking.agree(draft, zone).await? else {
+            return Ok(Exit::No);
+        };
+        file.meeting = meeting;
+        file.write()?;
+        self.saved.following.follow(&organizer, file).await
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Saved {
+    /// The reference that `meet new` printed
+    meeting: String,
+    #[command(flatten)]
+    following: Following,
+}
+
+impl Saved {
+    async fn open(&self) -> anyhow::Result<(Organizer, MeetingFile)> {
+        let file = MeetingFile::open(&self.meeting)?;
+        let (client, _) = self.following.common.client(file.routes()?).await?;
+        Ok((Organizer::new(client, key_file::read_private(&file.key)?)?, file))
+    }
+}
+
+#[derive(Args)]
+struct Asking {
+    /// When it lapses unless all have accepted [default: in two days, or at the start]
+    #[arg(long, value_name = "TIME")]
+    answer_by: Option<String>,
+    #[command(flatten)]
+    agreement: Agreement,
+}
+
+impl Asking {
+    fn deadline(&self, start: Timestamp, zone: Zone) -> anyhow::Result<Timestamp> {
+        let usual =
+            schcp_types::UnixTime::from(system::now() + USUAL_PATIENCE).instant().min(start);
+        self.answer_by.as_deref().map_or(Ok(usual), |time| local_time::parse(time, zone))
+    }
+
+    /// The meeting if the person agrees to the draft, which is otherwise abandoned.
+    async fn agree(&self, draft: Draft, zone: Zone) -> anyhow::Result<Option<Meeting>> {
+        let (contract, offers) = (draft.contract()?, draft.offers().collect::<Vec<_>>());
+        for (offer, host) in offers.iter().filter(|(offer, _)| offer.claims().total.is_some()) {
+            show_terms(offer, host, zone);
+        }
+        warn(&contract.claims().title);
+        contract_lines(&contract, zone).iter().for_each(warn);
+        match self.agreement.seek("Ask them?".into(), &offers).await {
+            Some(approved) => Ok(Some(draft.agree(approved))),
+            None => {
+                draft.abandon().await;
+                warn("Nobody was asked.");
+                Ok(None)
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The person's own folder and key, and `schcp id`.
+
+use std::fs::DirBuilder;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use clap::Args;
+use cli_support::{Exit, print_line, warn};
+use schcp_types::PrincipalId;
+
+use crate::key_file;
+
+/// `name` in `SCHCP_HOME`, or else in the system's place for such data.
+pub(crate) fn path(name: &str) -> anyhow::Result<PathBuf> {
+    let home = std::env::var_os("SCHCP_HOME")
+        .map(PathBuf::from)
+        .or_else(|| Some(dirs::data_dir()?.join("schcp")));
+    Ok(std::path::absolute(home.context("there is no home folder; set SCHCP_HOME")?.join(name))?)
+}
+
+pub(crate) fn make_folder(path: &Path) -> anyhow::Result<()> {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).with_context(|| format!("cannot make {}", path.display()))
+}
+
+/// The JSON files in one of its folders.
+pub(crate) fn files(folder: &str) -> anyhow::Result<Vec<PathBuf>> {
+    let folder = path(folder)?;
+    let entries =
+        if folder.exists() { folder.read_dir()?.collect::<Result<_, _>>()? } else { Vec::new() };
+    let paths = entries.iter().map(|entry| entry.path());
+    Ok(paths.filter(|path| path.extension().is_some_and(|extension| extension == "json")).collect())
+}
+
+#[derive(Args)]
+pub(crate) struct OwnKey {
+    /// Your private key [default: one that is made and kept for you]
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+}
+
+impl OwnKey {
+    /// The key file given, or the person's usual one, which is made the first time.
+    pub(crate) fn path(&self) -> anyhow::Result<PathBuf> {
+        if let Some(path) = &self.key {
+            return Ok(std::path::absolute(path)?);
+        }
+        let key = path("me.jwk")?;
+        if !key.exists() {
+            make_folder(&path("")?)?;
+            // Another run may have made it meanwhile, which will do as well.
+            key_file::create(&key)
+                .map(drop)
+                .or_else(|error| if key.exists() { Ok(()) } else { Err(error) })?;
+            warn(format_args!(
+                "Made your key, {}. Hosts know you by it alone, so back it up.",
+                key.display()
+            ));
+        }
+        Ok(key)
+    }
+
+    pub(crate) fn id(&self) -> anyhow::Result<PrincipalId> {
+        Ok(PrincipalId(key_file::read_public(&self.path()?)?.public_key()?.thumbprint()))
+    }
+
+    pub(crate) fn print_id(self) -> anyhow::Result<Exit> {
+        print_line(self.id()?)?;
+        Ok(Exit::Yes)
+    }
+}

@@ -1,0 +1,55 @@
+//! The options that say how other machines are reached.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, ensure};
+use clap::Args;
+use public_http::{Client, Deadline, Request, Route};
+use schcp_types::Duration;
+use url::Url;
+
+const MAX_DOMAIN_MAP_BYTES: usize = 1 << 20;
+
+#[derive(Args)]
+pub(crate) struct Reach {
+    /// Dial URL for DOMAIN, even at a private address; may be repeated
+    #[arg(long, value_name = "DOMAIN=URL")]
+    resolve: Vec<Route>,
+    /// Take more such routes from this URL, which serves {"DOMAIN": "URL", …}
+    #[arg(long, value_name = "URL")]
+    dns: Option<Url>,
+    /// Send requests through this HTTP proxy
+    #[arg(long, value_name = "URL")]
+    proxy: Option<Url>,
+}
+
+impl Reach {
+    pub(crate) fn is_given(&self) -> bool {
+        !self.resolve.is_empty() || self.dns.is_some() || self.proxy.is_some()
+    }
+
+    /// A client, and the routes that it uses. Those given now outrank the `earlier` ones.
+    pub(crate) async fn http(&self, earlier: Vec<Route>) -> anyhow::Result<(Client, Vec<Route>)> {
+        let mut routes = earlier;
+        if let Some(url) = &self.dns {
+            routes.extend(domain_map(url).await.context("cannot read the domain map at --dns")?);
+        }
+        routes.extend(self.resolve.clone());
+        let mut builder =
+            routes.iter().cloned().fold(Client::builder(), |builder, route| builder.route(route));
+        if let Some(proxy) = &self.proxy {
+            builder = builder.proxy(proxy.clone());
+        }
+        Ok((builder.build()?, routes))
+    }
+}
+
+async fn domain_map(url: &Url) -> anyhow::Result<Vec<Route>> {
+    let http = Client::builder().trust(url).build()?;
+    let response =
+        http.send(Request::get(url.clone()), Deadline::after(Duration::seconds(15).into())).await?;
+    ensure!(response.status.is_success(), "it answered {}", response.status);
+    let map: BTreeMap<String, String> =
+        canonical_jose::from_slice(&response.body.bytes(MAX_DOMAIN_MAP_BYTES).await?)?;
+    map.iter().map(|(domain, origin)| Ok(Route::new(domain, origin)?)).collect()
+}

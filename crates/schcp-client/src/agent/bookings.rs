@@ -1,0 +1,152 @@
+//! Making, reading, moving and cancelling a booking (spec §5.3 to §5.7).
+
+use http::Method;
+use schcp_auth::{Action, Terms};
+use schcp_contracts::{Fault, MoveState, Offer, PendingMove, Receipt, Rejection};
+use schcp_types::{
+    Body, BookingId, BookingStatus, CancelRequest, ChangeOfferRequest, ChangeRequest,
+    ConfirmRequest, ContractToken, Guest, Proposal, Reason, Timestamp,
+};
+
+use super::{Agent, mismatch, random_key};
+use crate::Error;
+
+impl Agent {
+    /// Books `offer`. The idempotency key comes from the offer, so calling again is safe, even after a crash.
+    pub async fn confirm(&self, offer: &Offer, guest: Option<Guest>) -> Result<Receipt, Error> {
+        let receipt = self.book(offer, guest, None).await?;
+        let is_booked = matches!(
+            receipt.booking().status,
+            BookingStatus::Confirmed | BookingStatus::PendingHost
+        );
+        if is_booked { Ok(receipt) } else { Err(mismatch("the receipt shows no booking made")) }
+    }
+
+    /// The booking made from `offer`, for a guest that never heard the answer to [`confirm`](Self::confirm).
+    ///
+    /// `None` shows that there is none only at a host that gives a booking its hold's id (spec §5.3).
+    pub async fn find(&self, offer: &Offer) -> Result<Option<Receipt>, Error> {
+        let receipt = match self.read_by_id(&offer.claims().hold_id.clone().into()).await {
+            Err(error) if error.is_refusal(Reason::UnknownBooking) => return Ok(None),
+            found => found?,
+        };
+        receipt.stands_on(offer, &receipt.claims().consent)?;
+        Ok(Some(receipt))
+    }
+
+    /// The booking as it is now, checked against an `earlier` receipt for it.
+    pub async fn read(&self, earlier: &Receipt) -> Result<Receipt, Error> {
+        let receipt = self.read_by_id(&earlier.booking().booking_id).await?;
+        receipt.follows(earlier)?;
+        Ok(receipt)
+    }
+
+    /// What has become of a move that waited for the host, and the receipt that shows it.
+    pub async fn poll_move(&self, pending: &PendingMove) -> Result<(MoveState, Receipt), Error> {
+        let receipt = self.read_by_id(&pending.booking_id).await?;
+        Ok((pending.read(&receipt)?, receipt))
+    }
+
+    /// Asks for terms to move a booking to `start`. The slot is kept until the offer expires.
+    pub async fn propose_change(
+        &self,
+        current: &Receipt,
+        start: Timestamp,
+    ) -> Result<Offer, Error> {
+        let (booking, mandate) = (current.booking(), self.mandate()?);
+        let route = format!("/bookings/{}/change-offer", booking.booking_id);
+        let proposal: Proposal =
+            self.post(&route, &ChangeOfferRequest { start }, Some(random_key()?)).await?;
+        let offer = self.verified(|keys| Offer::verify_proposal(&proposal, current, keys)).await?;
+        if !self.is_slot(offer.claims().slot, &booking.service_id, start) {
+            return Err(mismatch("the offer is not for the time asked"));
+        }
+        let action = Action::ProposeChange {
+            booking_id: booking.booking_id.clone(),
+            terms: Terms::from(offer.claims()),
+        };
+        mandate.allows(&action).map_err(Error::NotAllowed).map(|()| offer)
+    }
+
+    /// Accepts a change offer. If the receipt has a `proposal`, the move waits for the host:
+    /// keep a [`PendingMove`] to read its outcome.
+    pub async fn accept_change(&self, current: &Receipt, offer: &Offer) -> Result<Receipt, Error> {
+        let (booking, offer_sha256) = (current.booking(), offer.sha256());
+        offer.follows(current)?;
+        let consent = self.consent(
+            &Action::AcceptChange {
+                booking_id: booking.booking_id.clone(),
+                terms: offer.claims().into(),
+                offer_sha256,
+            },
+            offer,
+        )?;
+        let request = ChangeRequest { sequence: booking.sequence, offer_sha256 };
+        let receipt =
+            self.alter(current, "change", &request, Some(offer_sha256.to_string())).await?;
+        match receipt.booking().proposal {
+            Some(_) => PendingMove::new(offer, consent.mandate, &receipt).map(drop)?,
+            None => receipt.stands_on(offer, &consent)?,
+        }
+        Ok(receipt)
+    }
+
+    /// Cancels a booking, which never costs anything.
+    pub async fn cancel(&self, current: &Receipt) -> Result<Receipt, Error> {
+        let receipt =
+            self.alter(current, "cancel", &CancelRequest::default(), Some(random_key()?)).await?;
+        if receipt.booking().status == BookingStatus::Cancelled {
+            Ok(receipt)
+        } else {
+            Err(mismatch("the receipt shows no cancellation"))
+        }
+    }
+
+    pub(super) async fn book(
+        &self,
+        offer: &Offer,
+        guest: Option<Guest>,
+        meeting: Option<ContractToken>,
+    ) -> Result<Receipt, Error> {
+        let (terms, offer_sha256) = (offer.claims(), offer.sha256());
+        let consent = self.consent(&Action::Book { terms: terms.into(), offer_sha256 }, offer)?;
+        let request =
+            ConfirmRequest { offer_sha256, guest, webhook: self.webhook.clone(), meeting };
+        let route = format!("/holds/{}/confirm", terms.hold_id);
+        let receipt = self
+            .receipt(self.post(&route, &request, Some(offer_sha256.to_string())).await?)
+            .await?;
+        receipt.stands_on(offer, &consent)?;
+        Ok(receipt)
+    }
+
+    pub(crate) async fn read_by_id(&self, id: &BookingId) -> Result<Receipt, Error> {
+        let receipt = self
+            .receipt(self.send(Method::GET, &format!("/bookings/{id}"), Vec::new(), None).await?)
+            .await?;
+        if (&receipt.booking().booking_id, receipt.claims().sub)
+            != (id, self.mandate()?.principal())
+        {
+            return Err(Rejection::new(
+                Fault::WrongBooking,
+                "the receipt is for another booking or principal",
+            )
+            .into());
+        }
+        Ok(receipt)
+    }
+
+    /// Posts to one of a booking's routes, and checks that the new receipt follows the `current` one.
+    pub(super) async fn alter(
+        &self,
+        current: &Receipt,
+        route: &str,
+        body: &impl Body,
+        key: Option<String>,
+    ) -> Result<Receipt, Error> {
+        let route = format!("/bookings/{}/{route}", current.booking().booking_id);
+        let receipt = self.receipt(self.post(&route, body, key).await?).await?;
+        receipt.follows(current)?;
+        Ok(receipt)
+    }
+}

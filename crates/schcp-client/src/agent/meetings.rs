@@ -1,0 +1,56 @@
+//! One calendar's meeting routes (spec §5.12). [`Organizer`](crate::Organizer) drives them across calendars.
+
+use schcp_contracts::{Contract, Offer, Receipt};
+use schcp_types::{BookingStatus, CommitRequest, ReviseRequest, Token};
+
+use super::{Agent, mismatch};
+use crate::Error;
+
+impl Agent {
+    /// Books `offer` as this calendar's part of a meeting. Calling again is safe.
+    pub async fn confirm_meeting(
+        &self,
+        offer: &Offer,
+        contract: &Contract,
+    ) -> Result<Receipt, Error> {
+        let receipt = self.book(offer, None, Some(contract.token().clone())).await?;
+        let is_open = receipt.booking().status.waits()
+            && receipt.claims().contract_sha256 == Some(contract.sha256());
+        if is_open {
+            Ok(receipt)
+        } else {
+            Err(mismatch("the receipt shows no such meeting waiting"))
+        }
+    }
+
+    /// Makes `contract` final here, with the yes of each person but the organizer. Calling again is safe.
+    pub async fn commit(
+        &self,
+        current: &Receipt,
+        contract: &Contract,
+        acceptances: Vec<Token>,
+    ) -> Result<Receipt, Error> {
+        let request = CommitRequest { contract_sha256: contract.sha256(), acceptances };
+        let receipt = self.alter(current, "commit", &request, None).await?;
+        let is_final = receipt.booking().status == BookingStatus::Confirmed
+            && receipt.claims().contract_sha256 == Some(contract.sha256());
+        if is_final {
+            Ok(receipt)
+        } else {
+            Err(mismatch("the receipt shows no such meeting confirmed"))
+        }
+    }
+
+    /// Puts a revised contract to this calendar. The committed one withdraws a revision that waits.
+    pub async fn revise(&self, current: &Receipt, contract: &Contract) -> Result<Receipt, Error> {
+        let (sequence, sha256) = (current.booking().sequence, contract.sha256());
+        let withdraws = current.claims().contract_sha256 == Some(sha256);
+        let request = ReviseRequest { sequence, meeting: contract.token().clone() };
+        let key = (!withdraws).then(|| format!("{sha256}-{sequence}"));
+        let receipt = self.alter(current, "revise", &request, key).await?;
+        let booking = receipt.booking();
+        let latest = booking.meeting_revision.as_ref().or(booking.meeting.as_ref());
+        let is_taken = latest.is_some_and(|meeting| meeting.contract_sha256 == sha256);
+        if is_taken { Ok(receipt) } else { Err(mismatch("the receipt does not show the revision")) }
+    }
+}

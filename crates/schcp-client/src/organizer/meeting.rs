@@ -1,0 +1,174 @@
+//! What an organizer keeps of a meeting. It is stored as JSON, so its members are a stored format.
+
+use std::fmt;
+
+use schcp_contracts::Contract;
+use schcp_types::{
+    Approved, BookingId, ContractToken, Endpoint, HoldId, HttpsUrl, Label, Money, Token,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+/// A meeting across its calendars.
+///
+/// Store it before the first [`advance`](crate::Organizer::advance) of each contract, and after
+/// every call. Any copy stored since then is enough to resume from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Meeting {
+    pub(super) stage: Stage,
+    pub(super) setback: Option<Setback>,
+    /// The one with the highest revision, whatever became of it.
+    pub(super) latest: ContractToken,
+    /// The last that was committed everywhere.
+    pub(super) agreed: Option<ContractToken>,
+    pub(super) approved: Approved,
+    pub(super) calendars: Vec<Calendar>,
+}
+
+impl Meeting {
+    /// Where it stands as a whole.
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    /// Why the latest contract was given up.
+    pub fn setback(&self) -> Option<&Setback> {
+        self.setback.as_ref()
+    }
+
+    /// The terms that are being asked about or, if there are none, those last agreed.
+    pub fn contract(&self) -> Result<Contract, Error> {
+        open(self.agreed.as_ref().filter(|_| self.stage != Stage::Asking).unwrap_or(&self.latest))
+    }
+
+    /// Whether earlier terms stand while the members are asked about new ones.
+    pub fn is_being_revised(&self) -> bool {
+        self.stage == Stage::Asking && self.agreed.is_some()
+    }
+
+    /// Its calendars, as last seen.
+    pub fn calendars(&self) -> &[Calendar] {
+        &self.calendars
+    }
+
+    /// Decides to cancel everywhere. Store this, then [`advance`](crate::Organizer::advance).
+    pub fn call_off(&mut self) {
+        if matches!(self.stage, Stage::Asking | Stage::Confirmed) {
+            (self.stage, self.setback) = (Stage::Cancelling, None);
+        }
+    }
+}
+
+pub(super) fn open(token: &ContractToken) -> Result<Contract, Error> {
+    Contract::verify(token).map_err(|refusal| Error::Meeting(refusal.message))
+}
+
+/// Where a meeting stands as a whole.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    /// It waits for a member or a host. Advance it again before its deadline.
+    Asking,
+    /// It was committed at every calendar.
+    Confirmed,
+    /// It is off, and some calendar has yet to hear so. Advance it again.
+    Cancelling,
+    /// No calendar keeps time for it.
+    Cancelled,
+}
+
+impl Stage {
+    /// Whether the organizer has nothing left to do.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Confirmed | Self::Cancelled)
+    }
+}
+
+/// Why a contract was given up.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Setback {
+    /// Its deadline came first.
+    Deadline,
+    /// One calendar would not have it.
+    Member {
+        /// The calendar's name.
+        name: Label,
+        /// What it showed.
+        state: CalendarState,
+    },
+}
+
+impl fmt::Display for Setback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Deadline => f.write_str("the deadline came before every calendar had confirmed"),
+            Self::Member { name, state } => write!(f, "{name} {state}"),
+        }
+    }
+}
+
+/// One member's calendar.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Calendar {
+    /// What its host calls itself.
+    pub name: Label,
+    /// Its endpoint.
+    pub endpoint: Endpoint,
+    /// What it last showed.
+    pub state: CalendarState,
+    /// Its last receipt.
+    pub receipt: Option<Token>,
+    pub(super) source: HttpsUrl,
+    pub(super) hold_id: HoldId,
+    pub(super) booking_id: Option<BookingId>,
+    /// Each offer that the organizer agreed to, oldest first.
+    pub(super) offers: Vec<Token>,
+    /// That of the offer that the latest contract names.
+    pub(super) total: Option<Money>,
+    /// Whether it has taken the latest contract.
+    pub(super) has_latest: bool,
+    /// Its owner's yes to that.
+    pub(super) acceptance: Option<Token>,
+}
+
+/// What one calendar shows.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CalendarState {
+    /// It keeps the time, and has not been sent the contract.
+    Held,
+    /// Its owner has not answered.
+    Asked,
+    /// It has said yes.
+    Accepted,
+    /// It is final there.
+    Confirmed,
+    /// Its owner said no.
+    Declined,
+    /// The deadline came there.
+    Lapsed,
+    /// It keeps no time.
+    Cancelled,
+    /// It refused for good, for this cause.
+    Refused(String),
+    /// It gave no usable answer, for this cause, and is worth asking again.
+    Unreachable(String),
+}
+
+impl fmt::Display for CalendarState {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Held => f.write_str("holds the time"),
+            Self::Asked => f.write_str("has not answered"),
+            Self::Accepted => f.write_str("has accepted"),
+            Self::Confirmed => f.write_str("has confirmed"),
+            Self::Declined => f.write_str("declined"),
+            Self::Lapsed => f.write_str("let it lapse"),
+            Self::Cancelled => f.write_str("has it cancelled"),
+            Self::Refused(cause) => write!(f, "refused: {cause}"),
+            Self::Unreachable(cause) => write!(f, "could not be reached: {cause}"),
+        }
+    }
+}

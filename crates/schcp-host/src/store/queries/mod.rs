@@ -1,0 +1,147 @@
+//! Every query, written once for both databases.
+//!
+//! `column + 0` keeps a planner off that column's index, where another is far narrower.
+
+mod occupancy;
+mod outbox;
+mod records;
+
+use canonical_jose::Sha256Digest;
+use schcp_auth::SignedRequest;
+use schcp_types::{Duration, HostId, Timestamp};
+
+pub(crate) use self::occupancy::Occupant;
+pub(crate) use self::outbox::Delivery;
+use super::StoreError;
+use super::sql::Param::{self, Integer, Text};
+use super::sql::{Connection, Row};
+use crate::answer::Answer;
+use crate::layer::nonce_key;
+
+/// A nonce outlives its request by this much, for nodes whose clocks differ.
+const NONCE_MARGIN: Duration = Duration::minutes(5);
+const ANSWER_LIFETIME: Duration = Duration::days(1);
+
+/// What a record or an occupant is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Hold,
+    Booking,
+    Proposal,
+    Contact,
+    Rule,
+}
+
+impl From<Kind> for Param<'_> {
+    fn from(kind: Kind) -> Self {
+        Text(match kind {
+            Kind::Hold => "hold",
+            Kind::Booking => "booking",
+            Kind::Proposal => "proposal",
+            Kind::Contact => "contact",
+            Kind::Rule => "rule",
+        })
+    }
+}
+
+/// An open transaction.
+pub(crate) struct Tx<'a>(pub(super) &'a mut dyn Connection);
+
+impl Tx<'_> {
+    /// Writes to one host's calendar happen one at a time, on all nodes.
+    pub(crate) fn lock(&mut self, host: &HostId) -> Result<(), StoreError> {
+        self.0.lock(host.as_str())
+    }
+
+    /// Fails unless the tables can be read.
+    pub(crate) fn ping(&mut self) -> Result<(), StoreError> {
+        self.one("SELECT version FROM schcp_migrations", &[], |row| row.integer(0)).map(drop)
+    }
+
+    /// Whether the nonce was new.
+    pub(crate) fn spend_nonce(&mut self, request: &SignedRequest) -> Result<bool, StoreError> {
+        let (id, until) =
+            (nonce_key(request).to_string(), request.replayable_until() + NONCE_MARGIN);
+        Ok(self.0.execute(
+            "INSERT INTO nonces (id, erase_at) VALUES ($1, $2) ON CONFLICT DO NOTHING",
+            &[Text(&id[..32]), time(until)],
+        )? == 1)
+    }
+
+    /// The answer stored under `id`, and whether it was to a request with this fingerprint.
+    pub(crate) fn answer(
+        &mut self,
+        id: Sha256Digest,
+        fingerprint: Sha256Digest,
+    ) -> Result<Option<(Answer, bool)>, StoreError> {
+        self.one(
+            "SELECT status, body, fingerprint FROM answers WHERE id = $1",
+            &[Text(&id.to_string())],
+            |row| {
+                Ok((
+                    Answer::new(row.integer(0)? as u16, row.text(1)?.into()),
+                    row.text(2)?.parse() == Ok(fingerprint),
+                ))
+            },
+        )
+    }
+
+    pub(crate) fn keep_answer(
+        &mut self,
+        id: Sha256Digest,
+        fingerprint: Sha256Digest,
+        answer: &Answer,
+        now: Timestamp,
+    ) -> Result<(), StoreError> {
+        let (id, fingerprint) = (id.to_string(), fingerprint.to_string());
+        let params = [
+            Text(&id),
+            Text(&fingerprint),
+            Integer(answer.status.into()),
+            Text(&answer.body),
+            time(now + ANSWER_LIFETIME),
+        ];
+        self.0.execute("INSERT INTO answers (id, fingerprint, status, body, erase_at) VALUES ($1, $2, $3, $4, $5)", &params).map(drop)
+    }
+
+    /// Erases some of what is due, few enough not to hold up guests, and returns how many.
+    pub(crate) fn sweep(&mut self, now: Timestamp) -> Result<u64, StoreError> {
+        const SWEEPS: [&str; 5] = [
+            "DELETE FROM outbox WHERE erase_at <= $1 OR NOT EXISTS (SELECT 1 FROM records WHERE (host, kind, id) = (outbox.host, 'booking', outbox.booking) AND erase_at + 0 > $1)",
+            "DELETE FROM records WHERE erase_at + 0 <= $1 AND (host, kind, id) IN (SELECT host, kind, id FROM records WHERE erase_at <= $1 LIMIT 500)",
+            "DELETE FROM occupancy WHERE (host, starts, owner, kind) IN (SELECT host, starts, owner, kind FROM occupancy WHERE lapses <= $1 LIMIT 500) AND lapses + 0 <= $1",
+            "DELETE FROM answers WHERE id IN (SELECT id FROM answers WHERE erase_at <= $1 LIMIT 500)",
+            "DELETE FROM nonces WHERE id IN (SELECT id FROM nonces WHERE erase_at <= $1 LIMIT 10000)",
+        ];
+        self.0.lock("schcp sweep")?;
+        SWEEPS.into_iter().map(|sql| self.0.execute(sql, &[time(now)])).sum()
+    }
+
+    fn one<T>(
+        &mut self,
+        sql: &'static str,
+        params: &[Param<'_>],
+        read: impl Fn(&dyn Row) -> Result<T, StoreError>,
+    ) -> Result<Option<T>, StoreError> {
+        self.all(sql, params, read).map(|mut rows| rows.pop())
+    }
+
+    fn all<T>(
+        &mut self,
+        sql: &'static str,
+        params: &[Param<'_>],
+        read: impl Fn(&dyn Row) -> Result<T, StoreError>,
+    ) -> Result<Vec<T>, StoreError> {
+        let mut rows = Vec::new();
+        self.0.query(sql, params, &mut |row| read(row).map(|value| rows.push(value)))?;
+        Ok(rows)
+    }
+}
+
+fn time(time: Timestamp) -> Param<'static> {
+    Integer(time.unix_millis())
+}
+
+fn parsed<T: std::str::FromStr>(row: &dyn Row, column: usize) -> Result<T, StoreError> {
+    row.text(column)?.parse().map_err(|_| StoreError::new("a stored value cannot be read"))
+}

@@ -1,0 +1,78 @@
+//! Webhooks, from the transaction that causes them until a receiver takes them.
+
+use schcp_types::{BookingId, Duration, HostId, HttpsUrl, Timestamp, TokenId, Webhook};
+
+use super::{Tx, parsed, time};
+use crate::store::StoreError;
+use crate::store::sql::Param::{Integer, Text};
+
+const TRIED_FOR: Duration = Duration::days(3);
+
+/// One attempt's worth of a webhook.
+pub(crate) struct Delivery {
+    pub(crate) id: TokenId,
+    pub(crate) host: HostId,
+    pub(crate) url: HttpsUrl,
+    pub(crate) body: String,
+    /// How many came before this one.
+    pub(crate) attempts: u32,
+}
+
+impl Tx<'_> {
+    pub(crate) fn enqueue(
+        &mut self,
+        host: &HostId,
+        booking: &BookingId,
+        url: &HttpsUrl,
+        webhook: &Webhook,
+        now: Timestamp,
+    ) -> Result<(), StoreError> {
+        let sql = "INSERT INTO outbox (id, host, booking, url, body, attempts, due, erase_at)
+            VALUES ($1, $2, $3, $4, $5, 0, $6, $7)";
+        let body = serde_json::to_string(webhook).map_err(StoreError::new)?;
+        let texts = [webhook.id.as_str(), host.as_str(), booking.as_str(), url.as_str(), &body];
+        let params = texts.map(Text).into_iter().chain([time(now), time(now + TRIED_FOR)]);
+        self.0.execute(sql, &params.collect::<Vec<_>>()).map(drop)
+    }
+
+    /// Takes what is due, and keeps it from other nodes `until` the attempts must have ended.
+    pub(crate) fn lease_due(
+        &mut self,
+        most: usize,
+        now: Timestamp,
+        until: Timestamp,
+    ) -> Result<Vec<Delivery>, StoreError> {
+        let sql = "UPDATE outbox SET due = $1, attempts = attempts + 1 WHERE due <= $2 AND id IN (
+                SELECT outbox.id FROM outbox JOIN records
+                ON (records.host, records.kind, records.id) = (outbox.host, 'booking', outbox.booking)
+                WHERE outbox.due <= $2 AND outbox.erase_at > $2 AND records.erase_at + 0 > $2
+                ORDER BY outbox.attempts, outbox.due LIMIT $3
+            ) RETURNING id, host, url, body, attempts - 1";
+        self.0.lock("schcp outbox")?;
+        self.all(sql, &[time(until), time(now), Integer(most as i64)], |row| {
+            Ok(Delivery {
+                id: parsed(row, 0)?,
+                host: parsed(row, 1)?,
+                url: parsed(row, 2)?,
+                body: row.text(3)?.into(),
+                attempts: row.integer(4)? as u32,
+            })
+        })
+    }
+
+    /// With no time to try `again`, it is delivered.
+    pub(crate) fn end_attempt(
+        &mut self,
+        id: &TokenId,
+        again: Option<Timestamp>,
+    ) -> Result<(), StoreError> {
+        match again {
+            Some(due) => self.0.execute(
+                "UPDATE outbox SET due = $1 WHERE id = $2",
+                &[time(due), Text(id.as_str())],
+            ),
+            None => self.0.execute("DELETE FROM outbox WHERE id = $1", &[Text(id.as_str())]),
+        }
+        .map(drop)
+    }
+}

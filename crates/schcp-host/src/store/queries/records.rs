@@ -1,0 +1,164 @@
+//! Holds, bookings, contacts and rules, each as JSON under its host, kind and id.
+
+use std::ops::Range;
+
+use schcp_engine::{BookingRecord, MAX_OCCUPIED};
+use schcp_types::{BookingId, HostId, Timestamp};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Kind, Tx, parsed, time};
+use crate::store::StoreError;
+use crate::store::sql::Param::{Integer, Text};
+use crate::store::sql::Row;
+
+impl Tx<'_> {
+    /// A record past its erasure is gone, whether or not it has been swept yet.
+    pub(crate) fn record<T: DeserializeOwned>(
+        &mut self,
+        host: &HostId,
+        kind: Kind,
+        id: &str,
+        now: Timestamp,
+    ) -> Result<Option<T>, StoreError> {
+        let sql =
+            "SELECT data FROM records WHERE host = $1 AND kind = $2 AND id = $3 AND erase_at > $4";
+        self.one(sql, &[Text(host.as_str()), kind.into(), Text(id), time(now)], data)
+    }
+
+    /// All of a kind that has a limit on its number.
+    pub(crate) fn records<T: DeserializeOwned>(
+        &mut self,
+        host: &HostId,
+        kind: Kind,
+        now: Timestamp,
+    ) -> Result<Vec<T>, StoreError> {
+        let sql = "SELECT data FROM records WHERE host = $1 AND kind = $2 AND erase_at + 0 > $3 ORDER BY id";
+        self.all(sql, &[Text(host.as_str()), kind.into(), time(now)], data)
+    }
+
+    /// How many there are of a kind, besides the one with this id.
+    pub(crate) fn count_others(
+        &mut self,
+        host: &HostId,
+        kind: Kind,
+        id: &str,
+        now: Timestamp,
+    ) -> Result<i64, StoreError> {
+        let sql = "SELECT COUNT(*) FROM records WHERE host = $1 AND kind = $2 AND id <> $3 AND erase_at + 0 > $4";
+        let params = [Text(host.as_str()), kind.into(), Text(id), time(now)];
+        self.one(sql, &params, |row| row.integer(0)).map(Option::unwrap_or_default)
+    }
+
+    pub(crate) fn keep_record(
+        &mut self,
+        host: &HostId,
+        kind: Kind,
+        id: &str,
+        record: &impl Serialize,
+        erase_at: Timestamp,
+    ) -> Result<(), StoreError> {
+        self.upsert(host, (kind, id), record, erase_at, [None, None])
+    }
+
+    pub(crate) fn keep_booking(
+        &mut self,
+        host: &HostId,
+        record: &BookingRecord,
+    ) -> Result<(), StoreError> {
+        let (booking, due) = (&record.booking, record.deadline());
+        let starts = record.own_time().map(|_| booking.slot.start);
+        self.upsert(
+            host,
+            (Kind::Booking, booking.booking_id.as_str()),
+            record,
+            record.erase_at(),
+            [starts, due],
+        )
+    }
+
+    /// Whether there was such a record.
+    pub(crate) fn remove_record(
+        &mut self,
+        host: &HostId,
+        kind: Kind,
+        id: &str,
+    ) -> Result<bool, StoreError> {
+        let sql = "DELETE FROM records WHERE host = $1 AND kind = $2 AND id = $3";
+        Ok(self.0.execute(sql, &[Text(host.as_str()), kind.into(), Text(id)])? == 1)
+    }
+
+    /// The first bookings that keep time and could overlap `window`.
+    pub(crate) fn bookings_near(
+        &mut self,
+        host: &HostId,
+        window: &Range<Timestamp>,
+        most: usize,
+        now: Timestamp,
+    ) -> Result<Vec<BookingRecord>, StoreError> {
+        let sql = "SELECT data FROM records WHERE host = $1 AND starts >= $2 AND starts < $3 AND erase_at + 0 > $4
+            ORDER BY starts LIMIT $5";
+        let (from, to) = (time(window.start - MAX_OCCUPIED), time(window.end));
+        self.all(sql, &[Text(host.as_str()), from, to, time(now), Integer(most as i64)], data)
+    }
+
+    /// The bookings in which something still waits, by deadline.
+    pub(crate) fn waiting(
+        &mut self,
+        host: &HostId,
+        most: usize,
+        now: Timestamp,
+    ) -> Result<Vec<BookingRecord>, StoreError> {
+        let sql = "SELECT data FROM records WHERE host = $1 AND due > $2 ORDER BY due LIMIT $3";
+        self.all(sql, &[Text(host.as_str()), time(now), Integer(most as i64)], data)
+    }
+
+    /// Some of the bookings whose deadline has come, at any host.
+    pub(crate) fn overdue(
+        &mut self,
+        now: Timestamp,
+    ) -> Result<Vec<(HostId, BookingId)>, StoreError> {
+        let sql = "SELECT host, id FROM records WHERE due <= $1 AND erase_at + 0 > $1 ORDER BY due LIMIT 100";
+        self.all(sql, &[time(now)], |row| Ok((parsed(row, 0)?, parsed(row, 1)?)))
+    }
+
+    /// Takes a booking out of [`overdue`](Self::overdue) until `later`. Its own deadline stands.
+    pub(crate) fn put_off(
+        &mut self,
+        host: &HostId,
+        id: &BookingId,
+        later: Timestamp,
+    ) -> Result<(), StoreError> {
+        let sql = "UPDATE records SET due = $1 WHERE host = $2 AND kind = $3 AND id = $4 AND due IS NOT NULL";
+        self.0
+            .execute(
+                sql,
+                &[time(later), Text(host.as_str()), Kind::Booking.into(), Text(id.as_str())],
+            )
+            .map(drop)
+    }
+
+    fn upsert(
+        &mut self,
+        host: &HostId,
+        (kind, id): (Kind, &str),
+        record: &impl Serialize,
+        erase_at: Timestamp,
+        indexed: [Option<Timestamp>; 2],
+    ) -> Result<(), StoreError> {
+        let data = serde_json::to_string(record).map_err(StoreError::new)?;
+        let sql = "INSERT INTO records (host, kind, id, erase_at, data, starts, due) VALUES ($1, $2, $3, $4, $5, $6, $7)
+            ON CONFLICT (host, kind, id) DO UPDATE
+            SET erase_at = excluded.erase_at, data = excluded.data, starts = excluded.starts, due = excluded.due";
+        let [starts, due] = indexed.map(|at| at.map_or(crate::store::sql::Param::Null, time));
+        let params =
+            [Text(host.as_str()), kind.into(), Text(id), time(erase_at), Text(&data), starts, due];
+        self.0.execute(sql, &params).map(drop)
+    }
+}
+
+fn data<T: DeserializeOwned>(row: &dyn Row) -> Result<T, StoreError> {
+    // The parser's message could quote personal details.
+    serde_json::from_str(row.text(0)?)
+        .map_err(|_| StoreError::new("a stored record cannot be read"))
+}
