@@ -28,7 +28,7 @@ enum Command {
     Fetch(fetch::Fetch),
     /// Run a local issuer with a test key, to try the guard offline
     Mock(mock::Mock),
-    /// Run a guard suite against this guard
+    /// Run a guard suite against this guard, or another through an adapter
     Conform(conform::Conform),
 }
 

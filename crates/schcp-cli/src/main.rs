@@ -52,7 +52,7 @@ enum Command {
     Mandate(Box<mandate::MandateCommand>),
     /// Explain and check a token, a mandate, a key or a signed request
     Inspect(inspect::Inspect),
-    /// Replay the test vectors against this implementation
+    /// Replay the test vectors against this implementation, or another through an adapter
     Vectors(vectors::Vectors),
 }
 
