@@ -1,11 +1,13 @@
 //! `crawlcheck conform`
 
+use std::io;
 use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
 use cli_support::{Exit, print_report, read_text};
-use crawlcheck_conformance::{ReferenceGuard, Suite};
+use conformance_adapter::Settings;
+use crawlcheck_conformance::{AdaptedGuard, ReferenceGuard, Suite};
 use crawlcheck_guard::MAX_DOCUMENT_BYTES;
 
 const OUR_SUITE: &str = include_str!("../vectors/guard-acceptance.json");
@@ -18,15 +20,29 @@ pub(crate) struct Conform {
     /// Print the report as one JSON object
     #[arg(long)]
     json: bool,
+    /// Be an adapter around this guard, on standard input and output
+    #[arg(long, exclusive = true)]
+    as_adapter: bool,
+    #[command(flatten)]
+    adapter: Settings,
 }
 
 impl Conform {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        if self.as_adapter {
+            let serve = || ReferenceGuard.serve(io::stdin().lock(), io::stdout());
+            tokio::task::spawn_blocking(serve).await??;
+            return Ok(Exit::Yes);
+        }
         let suite = match &self.suite {
             Some(path) => Suite::parse(&read_text(path, MAX_DOCUMENT_BYTES)?)
                 .with_context(|| path.display().to_string())?,
             None => Suite::parse(OUR_SUITE)?,
         };
-        Ok(print_report(&suite.run(&ReferenceGuard).await, self.json)?)
+        let report = match self.adapter.start_if_asked()? {
+            Some(adapter) => suite.run(&AdaptedGuard::from(adapter)).await,
+            None => suite.run(&ReferenceGuard).await,
+        };
+        Ok(print_report(&report, self.json)?)
     }
 }

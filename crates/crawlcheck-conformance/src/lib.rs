@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod adapter;
 pub mod issuer;
 pub mod jose_vectors;
 mod mock;
@@ -9,6 +10,7 @@ mod server;
 mod stage;
 mod suite;
 
+pub use adapter::AdaptedGuard;
 pub use mock::{Decisions, Mock};
 pub use reference::ReferenceGuard;
 pub use runner::{Outcome, Subject};

@@ -6,6 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crawlcheck_guard::{Fetch, Guard, MAX_REDIRECTS, Method, Operation, Refusal, Request};
+use public_http::Client;
+use url::Url;
 
 use crate::{Call, Outcome, Stage, Subject};
 
@@ -15,7 +17,18 @@ pub struct ReferenceGuard;
 
 impl Subject for ReferenceGuard {
     async fn call(&self, call: &Call, stage: &Stage) -> Result<Outcome, Box<dyn Error>> {
-        let guard = guard_for(call, stage)?;
+        self.call_at(call, stage.base(), stage.sites()).await
+    }
+}
+
+impl ReferenceGuard {
+    pub(crate) async fn call_at(
+        self,
+        call: &Call,
+        base: &Url,
+        sites: &Client,
+    ) -> Result<Outcome, Box<dyn Error>> {
+        let guard = guard_for(call, base, sites)?;
         let attempt = match (&call.url, &call.domain) {
             (Some(url), _) => fetch(&guard, call, url).await,
             (None, Some(domain)) => check(&guard, call, domain).await,
@@ -32,13 +45,13 @@ impl Subject for ReferenceGuard {
     }
 }
 
-fn guard_for(call: &Call, stage: &Stage) -> Result<Guard, Box<dyn Error>> {
+fn guard_for(call: &Call, base: &Url, sites: &Client) -> Result<Guard, Box<dyn Error>> {
     let (before, after) = (call.now, call.confirmed_at.unwrap_or(call.now));
     let answered = Arc::new(AtomicBool::new(false));
     let has_answered = answered.clone();
     let guard = Guard::builder()
-        .base(stage.base().clone())
-        .site_client(stage.sites().clone())
+        .base(base.clone())
+        .site_client(sites.clone())
         .insecure_fixed_nonce(call.nonce.clone())
         .clock(move || if has_answered.load(Ordering::SeqCst) { after } else { before })
         .build()?;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use conformance_adapter::Failure;
 use conformance_report::{Check, Report, same};
 use crawlcheck_guard::Code;
 use public_http::Deadline;
@@ -22,6 +23,11 @@ pub trait Subject {
         call: &Call,
         stage: &Stage,
     ) -> impl Future<Output = Result<Outcome, Box<dyn std::error::Error>>>;
+
+    /// How long one call may take.
+    fn time_limit(&self) -> Duration {
+        CASE_TIMEOUT
+    }
 }
 
 /// What a guard did.
@@ -45,24 +51,39 @@ impl Suite {
     pub async fn run(&self, subject: &impl Subject) -> Report {
         let mut report = Report::default();
         for case in &self.cases {
-            report.checks.push(Check::judge(&case.id, self.run_case(case, subject).await));
+            report.checks.push(match self.play(case, subject).await {
+                Ok((outcome, record)) => Check::judge(&case.id, judge(case, &outcome, &record)),
+                Err(failure) => failure.to_check(&case.id),
+            });
         }
         report
     }
 
-    async fn run_case(&self, case: &Case, subject: &impl Subject) -> Result<String, String> {
+    async fn play(
+        &self,
+        case: &Case,
+        subject: &impl Subject,
+    ) -> Result<(Outcome, Record), Failure> {
         let stage = Stage::set(self, case)
             .await
-            .map_err(|cause| format!("cannot serve the case: {cause}"))?;
-        let outcome = Deadline::after(CASE_TIMEOUT)
+            .map_err(|cause| Failure::Error(format!("its server did not start: {cause}")))?;
+        let limit = subject.time_limit();
+        let outcome = Deadline::after(limit)
             .run(subject.call(&case.request, &stage))
             .await
-            .map_err(|_| format!("the guard gave no outcome within {CASE_TIMEOUT:?}"))?
-            .map_err(|cause| format!("cannot run the case: {cause}"))?;
-        let detail = judge_outcome(case, &outcome)?;
-        judge_traffic(case, &stage.into_record())?;
-        Ok(detail)
+            .map_err(|_| Failure::Error(format!("the guard gave no outcome within {limit:?}")))?
+            .map_err(|cause| match cause.downcast() {
+                Ok(failure) => *failure,
+                Err(cause) => Failure::Error(cause.to_string()),
+            })?;
+        Ok((outcome, stage.into_record()))
     }
+}
+
+fn judge(case: &Case, outcome: &Outcome, record: &Record) -> Result<String, String> {
+    let detail = judge_outcome(case, outcome)?;
+    judge_traffic(case, record)?;
+    Ok(detail)
 }
 
 fn judge_outcome(case: &Case, outcome: &Outcome) -> Result<String, String> {

@@ -29,6 +29,7 @@ const MOVED_PATH: &str = "/moved";
 pub struct Stage {
     base: Url,
     sites: Client,
+    sites_url: Url,
     scene: Arc<Scene>,
     _server: Server,
     /// Bound but not listening: it refuses connections, and no other program can take its port.
@@ -45,6 +46,11 @@ impl Stage {
     /// and never dials what the case names.
     pub fn sites(&self) -> &Client {
         &self.sites
+    }
+
+    /// Where a guard in another process sends what is meant for a site, with `?url=` and its URL.
+    pub fn sites_url(&self) -> &Url {
+        &self.sites_url
     }
 
     pub(crate) async fn set(suite: &Suite, case: &Case) -> io::Result<Self> {
@@ -72,9 +78,9 @@ impl Stage {
         } else {
             server.url.clone()
         };
-        let client = Client::builder().trust(&server.url).build().map_err(io::Error::other)?;
-        let sites = Client::with_transport(ToLoopback { client, server: server.url.clone() });
-        Ok(Self { base, sites, scene, _server: server, _closed_port: closed_port })
+        let sites_url = server.url.join(SITE_PATH).map_err(io::Error::other)?;
+        let sites = site_client(&sites_url).map_err(io::Error::other)?;
+        Ok(Self { base, sites, sites_url, scene, _server: server, _closed_port: closed_port })
     }
 
     pub(crate) fn into_record(self) -> Record {
@@ -178,15 +184,20 @@ fn finish(response: http::response::Builder, body: &str) -> Response {
     })
 }
 
+/// A client that delivers every URL to a stage's `sites_url`.
+pub(crate) fn site_client(sites_url: &Url) -> Result<Client, public_http::Error> {
+    let client = Client::builder().trust(sites_url).build()?;
+    Ok(Client::with_transport(ToLoopback { client, sites_url: sites_url.clone() }))
+}
+
 struct ToLoopback {
     client: Client,
-    server: Url,
+    sites_url: Url,
 }
 
 impl Transport for ToLoopback {
     fn send(&self, mut request: public_http::Request) -> Sending<'_> {
-        let requested = std::mem::replace(&mut request.url, self.server.clone());
-        request.url.set_path(SITE_PATH);
+        let requested = std::mem::replace(&mut request.url, self.sites_url.clone());
         request.url.query_pairs_mut().append_pair("url", requested.as_str());
         Box::pin(self.client.send(request, Deadline::after(CASE_TIMEOUT)))
     }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crawlcheck_guard::{Action, Code, Method, Nonce, Operation, Timestamp};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 const KIND: &str = "crawlcheck-guard-acceptance";
@@ -90,11 +91,21 @@ pub struct Call {
     pub nonce: Nonce,
     /// The time.
     pub now: Timestamp,
+    /// What an adapter is sent: the file's own members, with no URL or scope list tidied.
+    #[serde(skip)]
+    pub(crate) written: Value,
+}
+
+fn as_written<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Call, D::Error> {
+    let written = Value::deserialize(deserializer)?;
+    let call = Call::deserialize(&written).map_err(de::Error::custom)?;
+    Ok(Call { written, ..call })
 }
 
 #[derive(Debug, Clone, Deserialize)]
 pub(crate) struct Case {
     pub(crate) id: String,
+    #[serde(deserialize_with = "as_written")]
     pub(crate) request: Call,
     pub(crate) crawlcheck: Reply,
     pub(crate) directory: Option<Reply>,

@@ -1,9 +1,12 @@
 //! `schcp vectors`
 
+use std::io;
+
 use clap::Args;
 use cli_support::{Exit, print_report};
+use conformance_adapter::Settings;
 use conformance_report::Report;
-use schcp_conformance::vectors::replay;
+use schcp_conformance::vectors::{replay, replay_through, serve};
 
 macro_rules! embedded {
     ($($name:literal),+) => {
@@ -29,13 +32,27 @@ pub(crate) struct Vectors {
     /// Print the report as one JSON object
     #[arg(long)]
     json: bool,
+    /// Be an adapter around this implementation, on standard input and output
+    #[arg(long, exclusive = true)]
+    as_adapter: bool,
+    #[command(flatten)]
+    adapter: Settings,
 }
 
 impl Vectors {
     pub(crate) fn run(self) -> anyhow::Result<Exit> {
+        if self.as_adapter {
+            serve(io::stdin().lock(), io::stdout())?;
+            return Ok(Exit::Yes);
+        }
+        let mut adapter = self.adapter.start_if_asked()?;
         let mut report = Report::default();
         for (name, text) in FILES {
-            report.checks.extend(replay(name, text)?.checks);
+            let file = match &mut adapter {
+                Some(adapter) => replay_through(adapter, name, text)?,
+                None => replay(name, text)?,
+            };
+            report.checks.extend(file.checks);
         }
         Ok(print_report(&report, self.json)?)
     }

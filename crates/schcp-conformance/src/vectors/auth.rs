@@ -11,10 +11,10 @@ use schcp_types::{ClosedMandate, Refusal, UnixTime};
 use serde_json::{Value, json};
 
 use super::keys::seeded_key;
-use super::{Output, host_outcome, input, output};
+use super::{Output, host_outcome, input};
 
 pub(super) fn digest(case: &Value) -> Output {
-    output(
+    Ok(
         json!({ "content_digest": content_digest::of(input::<String>(case, "body")?.as_bytes()).to_str()? }),
     )
 }
@@ -25,7 +25,7 @@ pub(super) fn digest_verification(case: &Value) -> Output {
         input::<String>(case, "content_digest")?.parse()?,
     )]);
     let verified = content_digest::verify(&headers, input::<String>(case, "body")?.as_bytes());
-    output(host_outcome(verified.map(|()| json!({}))))
+    Ok(host_outcome(verified.map(|()| json!({}))))
 }
 
 pub(super) fn signing(case: &Value) -> Output {
@@ -34,7 +34,7 @@ pub(super) fn signing(case: &Value) -> Output {
         (input::<UnixTime>(case, "created")?, input::<String>(case, "nonce")?.parse()?);
     let base = sign_request(&mut request, &seeded_key(case)?, created.instant(), &nonce)?;
     let sent = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
-    output(json!({
+    Ok(json!({
         "agent_key": sent(header::AGENT_KEY),
         "content_digest": sent(header::CONTENT_DIGEST),
         "signature_base": base.as_str(),
@@ -48,7 +48,7 @@ pub(super) fn verification(case: &Value) -> Output {
     let target = TargetUri::under(&input(case, "endpoint")?, &route)?;
     let verified =
         verify_request(&request(case, &route)?, &target, input::<UnixTime>(case, "now")?.instant());
-    output(host_outcome(verified.map(|signed| json!({ "agent": signed.agent() }))))
+    Ok(host_outcome(verified.map(|signed| json!({ "agent": signed.agent() }))))
 }
 
 pub(super) fn mandate(case: &Value) -> Output {
@@ -67,7 +67,7 @@ pub(super) fn mandate(case: &Value) -> Output {
     if outcome["outcome"] == "refuse" {
         outcome["stage"] = stage.into();
     }
-    output(outcome)
+    Ok(outcome)
 }
 
 fn act(

@@ -9,7 +9,7 @@ use schcp_contracts::{
 use schcp_types::{Body, OfferClaims, Token, parse_body};
 use serde_json::{Value, json};
 
-use super::{Actual, Output, host_outcome, input, output};
+use super::{Output, SCHEMA_VALID, host_outcome, input};
 
 pub(super) fn offer(case: &Value) -> Output {
     let token: Token = input(case, "offer")?;
@@ -20,12 +20,9 @@ pub(super) fn offer(case: &Value) -> Output {
     outcome["offer_sha256"] = json!(token.sha256());
     outcome["signature_valid"] =
         input::<Vec<Jwk>>(&case["host"], "keys")?.iter().any(signed_by).into();
-    Ok(Actual {
-        outcome,
-        schema_valid: Some(
-            canonical_jose::from_slice::<OfferClaims>(jws.unverified_payload()).is_ok(),
-        ),
-    })
+    outcome[SCHEMA_VALID] =
+        canonical_jose::from_slice::<OfferClaims>(jws.unverified_payload()).is_ok().into();
+    Ok(outcome)
 }
 
 pub(super) fn change(case: &Value) -> Output {
@@ -34,14 +31,16 @@ pub(super) fn change(case: &Value) -> Output {
         Offer::verify(&input(case, "offer")?, &host)?,
         Receipt::verify(&input(case, "receipt")?, &host)?,
     );
-    output(guest_outcome(offer.follows(&current).map(|()| json!({}))))
+    Ok(guest_outcome(offer.follows(&current).map(|()| json!({}))))
 }
 
 pub(super) fn hold(case: &Value) -> Output {
     let (host, hold) = (host(case)?, body(&case["hold"]));
-    let schema_valid = Some(hold.is_ok());
+    let schema_valid = hold.is_ok();
     let offer = hold.and_then(|hold| Offer::verify_hold(&hold, &host));
-    Ok(Actual { outcome: guest_outcome(offer.map(|_| json!({}))), schema_valid })
+    let mut outcome = guest_outcome(offer.map(|_| json!({})));
+    outcome[SCHEMA_VALID] = schema_valid.into();
+    Ok(outcome)
 }
 
 pub(super) fn receipt(case: &Value) -> Output {
@@ -49,25 +48,25 @@ pub(super) fn receipt(case: &Value) -> Output {
     let (offer, consent) = (Offer::verify(&input(case, "offer")?, &host)?, input(case, "consent")?);
     let checked = Receipt::verify(&input(case, "receipt")?, &host)
         .and_then(|receipt| receipt.stands_on(&offer, &consent));
-    output(guest_outcome(checked.map(|()| json!({}))))
+    Ok(guest_outcome(checked.map(|()| json!({}))))
 }
 
 pub(super) fn meeting(case: &Value) -> Output {
     let contract = Contract::verify(&input(case, "contract")?);
-    output(host_outcome(contract.map(|contract| json!({ "contract_sha256": contract.sha256() }))))
+    Ok(host_outcome(contract.map(|contract| json!({ "contract_sha256": contract.sha256() }))))
 }
 
 pub(super) fn revision(case: &Value) -> Output {
     let (current, revised) =
         (Contract::verify(&input(case, "current")?)?, Contract::verify(&input(case, "revised")?)?);
-    output(host_outcome(
+    Ok(host_outcome(
         revised.may_replace(&current, input(case, "confirmed_start")?).map(|()| json!({})),
     ))
 }
 
 pub(super) fn acceptance(case: &Value) -> Output {
     let acceptance = Acceptance::verify(&input(case, "acceptance")?, &input(case, "asked")?);
-    output(host_outcome(
+    Ok(host_outcome(
         acceptance.map(|acceptance| json!({ "by_rule": acceptance.claims().rule.is_some() })),
     ))
 }
@@ -79,7 +78,7 @@ pub(super) fn moved(case: &Value) -> Output {
         None => Receipt::verify(&input(case, "receipt")?, &host)
             .and_then(|receipt| pending.read(&receipt)),
     };
-    output(guest_outcome(state.map(|state| json!({ "state": state }))))
+    Ok(guest_outcome(state.map(|state| json!({ "state": state }))))
 }
 
 fn host(case: &Value) -> Result<HostKeys, Box<dyn Error>> {

@@ -1,54 +1,50 @@
-//! The vector files' reader.
+//! Replays the vector files, against this project's crates or through an adapter.
 
 mod auth;
 mod contracts;
+mod file;
 mod keys;
 mod units;
 
-use conformance_report::{Check, Report};
+use std::io::{self, BufRead, Write};
+
+use conformance_adapter::{Adapter, Failure};
+use conformance_report::Report;
 use schcp_types::Refusal;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
+
+pub use file::FileError;
 
 /// Replays the file with this name, such as `mandates`. Check ids are `FILE/SECTION/CASE`.
 pub fn replay(name: &str, text: &str) -> Result<Report, FileError> {
-    let sections =
-        sections(name).ok_or_else(|| FileError(format!("no vector file is named {name:?}")))?;
-    let file: Map<String, Value> =
-        serde_json::from_str(text).map_err(|cause| FileError(format!("{name}: {cause}")))?;
-    if let Some(unknown) = file
-        .keys()
-        .find(|key| file[*key].is_array() && sections.iter().all(|(known, _)| known != key))
-    {
-        return Err(FileError(format!("{name}: the section {unknown:?} is not understood")));
-    }
-
-    let mut report = Report::default();
-    for (section, run) in sections {
-        let cases = file.get(*section).and_then(Value::as_array).filter(|cases| !cases.is_empty());
-        for case in cases
-            .ok_or_else(|| FileError(format!("{name}: the section {section:?} has no cases")))?
-        {
-            let id = format!("{name}/{section}/{}", case["name"].as_str().unwrap_or_default());
-            report.checks.push(Check::judge(id, judge(case, *run)));
-        }
-    }
-    Ok(report)
+    file::replay(name, text, answer)
 }
 
-/// A file that cannot be replayed at all.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct FileError(String);
+/// As [`replay`], against the implementation behind `adapter`.
+pub fn replay_through(adapter: &mut Adapter, name: &str, text: &str) -> Result<Report, FileError> {
+    file::replay(name, text, |op, inputs| adapter.ask(op, &inputs))
+}
+
+/// Acts as an adapter around this project's crates, until the requests end.
+pub fn serve(requests: impl BufRead, replies: impl Write) -> io::Result<()> {
+    conformance_adapter::serve(requests, replies, answer)
+}
+
+/// The member of an output that answers a case's `expect_schema_valid`.
+const SCHEMA_VALID: &str = "schema_valid";
 
 /// What came out of a case, or why its inputs could not be used.
-type Output = Result<Actual, Box<dyn std::error::Error>>;
+type Output = Result<Value, Box<dyn std::error::Error>>;
 type Run = fn(&Value) -> Output;
 
-/// The counterparts of a case's `expect` and `expect_schema_valid`.
-struct Actual {
-    outcome: Value,
-    schema_valid: Option<bool>,
+/// What this project's crates make of `inputs`, where `op` is `FILE/SECTION`.
+fn answer(op: &str, inputs: Value) -> Result<Value, Failure> {
+    let (_, run) = op
+        .split_once('/')
+        .and_then(|(file, section)| sections(file)?.iter().find(|(name, _)| *name == section))
+        .ok_or_else(|| Failure::Unsupported(format!("no vector file has {op}")))?;
+    run(&inputs).map_err(|cause| Failure::Error(cause.to_string()))
 }
 
 fn sections(file: &str) -> Option<&'static [(&'static str, Run)]> {
@@ -80,29 +76,8 @@ fn sections(file: &str) -> Option<&'static [(&'static str, Run)]> {
     })
 }
 
-fn judge(case: &Value, run: Run) -> Result<String, String> {
-    let Actual { outcome, schema_valid } =
-        run(case).map_err(|cause| format!("the inputs cannot be used: {cause}"))?;
-    if outcome != case["expect"] {
-        return Err(format!("expected {}, got {outcome}", case["expect"]));
-    }
-    conformance_report::same(
-        "schema validity",
-        case["expect_schema_valid"].as_bool(),
-        schema_valid,
-    )?;
-    let summary = ["reason", "fault", "error", "state", "outcome"]
-        .into_iter()
-        .find_map(|name| outcome[name].as_str());
-    Ok(summary.unwrap_or("same output").into())
-}
-
 fn input<T: DeserializeOwned>(case: &Value, name: &str) -> Result<T, String> {
     T::deserialize(&case[name]).map_err(|cause| format!("{name}: {cause}"))
-}
-
-fn output(outcome: Value) -> Output {
-    Ok(Actual { outcome, schema_valid: None })
 }
 
 /// What a host answers: `accept` with these facts, or its refusal.

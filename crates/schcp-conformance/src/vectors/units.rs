@@ -3,7 +3,7 @@
 use schcp_units::{Duration, Money, MoneyError};
 use serde_json::{Value, json};
 
-use super::{Output, input, output};
+use super::{Output, input};
 
 pub(super) fn parsing(case: &Value) -> Output {
     let (amount, currency): (String, String) = (input(case, "amount")?, input(case, "currency")?);
@@ -33,12 +33,12 @@ pub(super) fn comparison(case: &Value) -> Output {
 }
 
 pub(super) fn duration(case: &Value) -> Output {
-    output(match input::<String>(case, "text")?.parse::<Duration>() {
+    Ok(match input::<String>(case, "text")?.parse::<Duration>() {
         Ok(duration) => json!({ "milliseconds": duration.as_millis(), "canonical": duration }),
         Err(_) => json!({ "error": "invalid_duration" }),
     })
 }
 
 fn or_error(result: Result<Value, MoneyError>) -> Output {
-    output(result.unwrap_or_else(|error| json!({ "error": error.reason() })))
+    Ok(result.unwrap_or_else(|error| json!({ "error": error.reason() })))
 }
