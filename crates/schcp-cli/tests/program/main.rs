@@ -1,5 +1,6 @@
 //! The program, run as its users run it.
 
+mod adapter;
 mod booking;
 mod desk;
 mod tools;
