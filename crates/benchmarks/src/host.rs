@@ -13,7 +13,7 @@ use schcp_types::{AvailabilityRequest, Duration, HoldRequest, Timestamp};
 
 use crate::guard::runtime;
 use crate::served::{Served, Site};
-use crate::timing::{Row, Timer};
+use crate::timing::{Row, Timer, median};
 
 const GUESTS: u32 = 64;
 const WEEK: usize = 7 * 20;
@@ -76,10 +76,7 @@ pub(crate) fn scale(timer: &Timer) -> anyhow::Result<Vec<Row>> {
             );
         }
     }
-    let [few, many] = sides.map(|(.., mut medians)| {
-        medians.sort_by(f64::total_cmp);
-        medians[medians.len() / 2]
-    });
+    let [few, many] = sides.map(|(.., medians)| median(medians));
     let detail =
         format!("p50 of {many:.2} ms with 1,000,000 bookings stored, and {few:.2} ms with 1,000");
     Ok(vec![Row {
@@ -189,7 +186,7 @@ fn copy_bookings(site: &Site, total: u32) -> anyhow::Result<()> {
     let later = format!("{} + n * 1800000", Duration::days(8).as_millis());
     database.execute_batch(&format!(
         "PRAGMA journal_mode = OFF; PRAGMA cache_size = -500000;
-        {copies} INSERT INTO records SELECT host, kind, printf('%032x', n), erase_at + {later}, data
+        {copies} INSERT INTO records SELECT host, kind, printf('%032x', n), erase_at + {later}, data, starts + {later}, due
             FROM copies, (SELECT * FROM records WHERE kind = 'booking' LIMIT 1);
         {copies} INSERT INTO occupancy SELECT host, starts + {later}, printf('%032x', n), kind, ends + {later}, resource, lapses + {later}, principal, address
             FROM copies, (SELECT * FROM occupancy LIMIT 1)"

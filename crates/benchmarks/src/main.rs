@@ -3,6 +3,7 @@
 mod canonical;
 mod guard;
 mod host;
+mod meeting;
 mod python;
 mod served;
 mod signatures;
@@ -25,6 +26,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("host-postgres", host::on_postgres),
     ("host-scale", host::scale),
     ("host-memory", host::memory),
+    ("meeting", meeting::run),
 ];
 
 #[derive(Parser)]

@@ -19,12 +19,19 @@ pub(crate) struct Site(pub(crate) TempDir);
 impl Site {
     /// Hosts `h0`, `h1` and so on, open 10 hours a day with half-hour slots.
     pub(crate) fn new(hosts: u32, capacity: u32) -> anyhow::Result<Self> {
+        Self::with(hosts, |_| {
+            format!("capacity = {capacity}
+                [[services]]\nid = 'cut'\nname = 'Cut'\nduration = 'PT30M'\nprice = '40 CAD'\ntaxes = [{{ label = 'HST', percent = 13 }}]")
+        })
+    }
+
+    /// The same, with the `rest` of each one's file.
+    pub(crate) fn with(hosts: u32, rest: impl Fn(u32) -> String) -> anyhow::Result<Self> {
         let folder = tempfile::tempdir_in(program()?.parent().context("no folder")?)?;
         for host in 0..hosts {
             let file = format!(
                 "id = 'h{host}'\nname = 'Host {host}'\nurl = 'https://platform.example/m/h{host}'\noperator = 'platform.example'
-                timezone = 'America/Toronto'\nphone = '555'\ncapacity = {capacity}\nhours = {{ mon-sun = '08:00-18:00' }}
-                [[services]]\nid = 'cut'\nname = 'Cut'\nduration = 'PT30M'\nprice = '40 CAD'\ntaxes = [{{ label = 'HST', percent = 13 }}]"
+                timezone = 'America/Toronto'\nphone = '555'\nhours = {{ mon-sun = '08:00-18:00' }}\n{}", rest(host)
             );
             fs::write(folder.path().join(format!("h{host}.toml")), file)?;
             fs::write(
@@ -63,9 +70,13 @@ pub(crate) struct Served {
 }
 
 impl Served {
+    pub(crate) fn client(&self) -> anyhow::Result<Client> {
+        Ok(Client::new(public_http::Client::builder().route(self.route.clone()).build()?))
+    }
+
     /// Guests of the first host, each with keys and a mandate of their own.
     pub(crate) async fn guests(&self, count: u32) -> anyhow::Result<Vec<Agent>> {
-        let client = Client::new(public_http::Client::builder().route(self.route.clone()).build()?);
+        let client = self.client()?;
         let host = client
             .discover(&Target::AtOperator("platform.example".parse()?, "h0".parse()?))
             .await?;
@@ -105,6 +116,6 @@ fn program() -> std::io::Result<PathBuf> {
     Ok(std::env::current_exe()?.with_file_name("schcp"))
 }
 
-fn key(name: &str) -> PrivateKey {
+pub(crate) fn key(name: &str) -> PrivateKey {
     PrivateKey::from_seed(Sha256Digest::of(name).as_bytes())
 }

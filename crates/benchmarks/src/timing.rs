@@ -30,6 +30,11 @@ pub(crate) fn side<'a, T>(mut call: impl FnMut() -> anyhow::Result<T> + 'a) -> S
     })
 }
 
+pub(crate) fn median(mut samples: Vec<f64>) -> f64 {
+    samples.sort_by(f64::total_cmp);
+    samples[samples.len() / 2]
+}
+
 pub(crate) struct Timer {
     pub(crate) rounds: usize,
     pub(crate) budget: Duration,
@@ -62,10 +67,7 @@ impl Timer {
                 samples.push(side(self.budget).with_context(|| format!("{name}: {who}"))?);
             }
         }
-        let mut medians = sides.into_iter().map(|(who, _, mut samples)| {
-            samples.sort_by(f64::total_cmp);
-            (who, samples[samples.len() / 2] * 1e6)
-        });
+        let mut medians = sides.into_iter().map(|(who, _, samples)| (who, median(samples) * 1e6));
         let (_, ours_us) = medians.next().context("no sides")?;
         let (peer, peer_us) = medians.min_by(|a, b| a.1.total_cmp(&b.1)).context("no peers")?;
         Ok(Row {

@@ -6,8 +6,8 @@ use cli_support::{Exit, warn};
 use schcp_client::{Agent, Error};
 use schcp_contracts::{Offer, Receipt};
 use schcp_types::{
-    AvailabilityRequest, Constraints, Duration, Guest, HoldRequest, Label, Note, Place, PlaceKind,
-    Reason, Scope, Service, Timestamp,
+    AvailabilityRequest, Constraints, Duration, Guest, HoldRequest, HttpsUrl, Label, Note, Place,
+    PlaceKind, Reason, Scope, Service, Timestamp,
 };
 
 use super::display::{print_booking, show_terms};
@@ -39,6 +39,9 @@ pub(crate) struct Book {
     /// Where, for a service that is not at the host's own place
     #[arg(long)]
     address: Option<Note>,
+    /// Have the host post news of the booking to this https URL
+    #[arg(long, value_name = "URL")]
+    webhook: Option<HttpsUrl>,
     #[command(flatten)]
     key: OwnKey,
     #[command(flatten)]
@@ -82,8 +85,14 @@ impl Book {
         let guest =
             Some(Guest { name: self.name, email: self.email, phone: self.phone, note: self.note })
                 .filter(|guest| *guest != Guest::default());
-        let mut file =
-            SavedFile::create(person.host(), &routes, key, offer.token(), guest, approved)?;
+        let mut file = SavedFile::create(
+            person.host(),
+            &routes,
+            key,
+            offer.token(),
+            (guest, self.webhook),
+            approved,
+        )?;
         let receipt = confirm(&person, &offer, &mut file).await?;
         print_booking(&file, &receipt, zone, self.common.json)?;
         Ok(Exit::Yes)
@@ -96,11 +105,9 @@ pub(super) async fn confirm(
     offer: &Offer,
     file: &mut SavedFile,
 ) -> anyhow::Result<Receipt> {
-    match person
-        .accept(Scope::Book, offer, file.saved.approved)?
-        .confirm(offer, file.saved.guest.clone())
-        .await
-    {
+    let agent = person.accept(Scope::Book, offer, file.saved.approved)?;
+    let agent = file.saved.webhook.clone().map_or(agent.clone(), |url| agent.with_webhook(url));
+    match agent.confirm(offer, file.saved.guest.clone()).await {
         Ok(receipt) => file.keep(&receipt, person.host()).map(|()| receipt),
         Err(error) if means_no_booking(&error) => {
             std::fs::remove_file(&file.path)?;

@@ -32,6 +32,7 @@ pub(super) struct Saved {
     pub(super) key: PathBuf,
     /// What was sent with the confirmation, so that it can be repeated exactly.
     pub(super) guest: Option<Guest>,
+    pub(super) webhook: Option<HttpsUrl>,
     pub(super) approved: Approved,
     /// Each offer that the person agreed to, oldest first.
     pub(super) offers: Vec<Token>,
@@ -51,7 +52,7 @@ impl SavedFile {
         routes: &[Route],
         key: PathBuf,
         offer: &Token,
-        guest: Option<Guest>,
+        (guest, webhook): (Option<Guest>, Option<HttpsUrl>),
         approved: Approved,
     ) -> anyhow::Result<Self> {
         home::make_folder(&folder()?)?;
@@ -68,6 +69,7 @@ impl SavedFile {
             routes,
             key,
             guest,
+            webhook,
             approved,
             offers: vec![offer.clone()],
             receipts: Vec::new(),

@@ -1,50 +1,8 @@
 //! From an empty folder to a receipt, and the owner's preview.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::process::{Child, Stdio};
-
 use serde_json::{Value, json};
 
-use crate::desk::{Desk, Run};
-
-/// `schcp serve`, killed without warning when dropped.
-struct Serving {
-    process: Child,
-    resolve: String,
-}
-
-impl Serving {
-    fn start(desk: &Desk) -> Self {
-        let log =
-            File::options().create(true).append(true).open(desk.0.path().join("log")).unwrap();
-        let mut process = desk
-            .command("serve host.toml --listen 127.0.0.1:0")
-            .stdout(Stdio::piped())
-            .stderr(log)
-            .spawn()
-            .unwrap();
-        let hint = BufReader::new(process.stdout.as_mut().unwrap())
-            .lines()
-            .map(Result::unwrap)
-            .find(|line| line.contains("schcp book"))
-            .unwrap();
-        Self { process, resolve: hint[hint.find("--resolve").unwrap()..].into() }
-    }
-}
-
-impl Drop for Serving {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-    }
-}
-
-#[track_caller]
-fn json(run: Run) -> Value {
-    assert_eq!(run.status, 0, "{run:?}");
-    serde_json::from_str(&run.out).unwrap()
-}
+use crate::desk::{Desk, Serving, json};
 
 fn initialised() -> Desk {
     let desk = Desk::new();
@@ -55,7 +13,7 @@ fn initialised() -> Desk {
 #[test]
 fn a_booking_is_made_survives_a_kill_and_is_moved_and_cancelled() {
     let desk = initialised();
-    let serving = Serving::start(&desk);
+    let serving = Serving::start(&desk, "host.toml");
     let book =
         |rest: &str| desk.run(&format!("book maplestreetauto.example {} {rest}", serving.resolve));
 
@@ -83,7 +41,7 @@ fn a_booking_is_made_survives_a_kill_and_is_moved_and_cancelled() {
     );
 
     drop(serving);
-    let serving = Serving::start(&desk);
+    let serving = Serving::start(&desk, "host.toml");
     let at_host = |line: &str| json(desk.run(&format!("{line} --json {}", serving.resolve)));
     assert_eq!(at_host(&format!("show {reference}"))["booking"], booked["booking"]);
     let why = desk.run(&format!("host slots host.toml --db schcp.db --why {start}"));
@@ -119,7 +77,7 @@ fn a_booking_is_made_survives_a_kill_and_is_moved_and_cancelled() {
 #[test]
 fn a_confirmation_whose_answer_was_lost_is_found_again_after_a_key_rotation() {
     let desk = initialised();
-    let serving = Serving::start(&desk);
+    let serving = Serving::start(&desk, "host.toml");
     let booked =
         json(desk.run(&format!(
             "book maplestreetauto.example {} --yes --json --note x",
@@ -138,7 +96,7 @@ fn a_confirmation_whose_answer_was_lost_is_found_again_after_a_key_rotation() {
         "host.toml",
         &format!("key = 'next.jwk'\nother_keys = ['host.jwk']\n{}", desk.read("host.toml")),
     );
-    let serving = Serving::start(&desk);
+    let serving = Serving::start(&desk, "host.toml");
     assert_eq!(
         json(desk.run(&format!("show {reference} --json {}", serving.resolve)))["booking"],
         booked["booking"]
@@ -151,7 +109,7 @@ fn a_confirmation_whose_answer_was_lost_is_found_again_after_a_key_rotation() {
         "host.toml",
         &desk.read("host.toml").replace("next.jwk", "third.jwk").replace("'host.jwk'", ""),
     );
-    let serving = Serving::start(&desk);
+    let serving = Serving::start(&desk, "host.toml");
     assert_eq!(
         json(desk.run(&format!("cancel {reference} --json {}", serving.resolve)))["booking"]["status"],
         "cancelled"
@@ -183,7 +141,7 @@ fn a_doubtful_database_is_refused_and_not_made() {
 #[test]
 fn serving_ends_cleanly_when_told_to() {
     let desk = initialised();
-    let mut serving = Serving::start(&desk);
+    let mut serving = Serving::start(&desk, "host.toml");
     let told = std::process::Command::new("sh")
         .args(["-c", &format!("kill -TERM {}", serving.process.id())])
         .status()

@@ -1,8 +1,10 @@
 //! An empty folder to run commands in.
 
-use std::fs;
-use std::process::Command;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::process::{Child, Command, Stdio};
 
+use serde_json::Value;
 use tempfile::TempDir;
 
 pub(crate) struct Desk(pub(crate) TempDir);
@@ -47,4 +49,42 @@ impl Desk {
     pub(crate) fn read(&self, name: &str) -> String {
         fs::read_to_string(self.0.path().join(name)).unwrap()
     }
+}
+
+/// `schcp serve`, killed without warning when dropped.
+pub(crate) struct Serving {
+    pub(crate) process: Child,
+    pub(crate) resolve: String,
+}
+
+impl Serving {
+    pub(crate) fn start(desk: &Desk, arguments: &str) -> Self {
+        let log =
+            File::options().create(true).append(true).open(desk.0.path().join("log")).unwrap();
+        let mut process = desk
+            .command(&format!("serve {arguments} --listen 127.0.0.1:0"))
+            .stdout(Stdio::piped())
+            .stderr(log)
+            .spawn()
+            .unwrap();
+        let hint = BufReader::new(process.stdout.as_mut().unwrap())
+            .lines()
+            .map(Result::unwrap)
+            .find(|line| line.contains("schcp slots"))
+            .unwrap();
+        Self { process, resolve: hint[hint.find("--resolve").unwrap()..].into() }
+    }
+}
+
+impl Drop for Serving {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+#[track_caller]
+pub(crate) fn json(run: Run) -> Value {
+    assert_eq!(run.status, 0, "{run:?}");
+    serde_json::from_str(&run.out).unwrap()
 }

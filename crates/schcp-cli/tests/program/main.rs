@@ -3,4 +3,5 @@
 mod adapter;
 mod booking;
 mod desk;
+mod people;
 mod tools;

@@ -87,7 +87,7 @@ impl Stage {
 
 /// Why a contract was given up.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(tag = "from", rename_all = "snake_case")]
 pub enum Setback {
     /// Its deadline came first.
     Deadline,
@@ -135,7 +135,7 @@ pub struct Calendar {
 
 /// What one calendar shows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(tag = "is", content = "cause", rename_all = "snake_case")]
 pub enum CalendarState {
     /// It keeps the time, and has not been sent the contract.
     Held,

@@ -112,6 +112,11 @@ impl Shared {
 
     async fn deliver(self: Arc<Self>, delivery: Delivery) {
         let outcome = self.send(&delivery).await;
+        let wait = Duration::seconds(1 << delivery.attempts.min(20)).min(LONGEST_WAIT);
+        let again = (!outcome.is_some_and(|status| status.is_success()))
+            .then(|| (self.settings.clock)() + wait);
+        // If this fails the lease ends, and the event is sent again.
+        let _ = self.store.run(move |tx| tx.end_attempt(&delivery.id, again)).await;
         // Neither the URL nor the cause, which can name its host: both are the guest's details.
         tracing::info!(
             host = delivery.host.as_str(),
@@ -119,11 +124,6 @@ impl Shared {
             status = outcome.map(|status| status.as_u16()),
             attempt = delivery.attempts + 1
         );
-        let wait = Duration::seconds(1 << delivery.attempts.min(20)).min(LONGEST_WAIT);
-        let again = (!outcome.is_some_and(|status| status.is_success()))
-            .then(|| (self.settings.clock)() + wait);
-        // If this fails the lease ends, and the event is sent again.
-        let _ = self.store.run(move |tx| tx.end_attempt(&delivery.id, again)).await;
     }
 
     async fn send(&self, delivery: &Delivery) -> Option<http::StatusCode> {

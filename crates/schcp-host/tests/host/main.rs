@@ -2,11 +2,15 @@
 //!
 //! The PostgreSQL half is ignored by default. Run it with `.ci/with-postgres cargo test -- --ignored`.
 
+mod approval;
 mod booking;
+mod contacts;
 mod dishonest;
+mod meetings;
 mod mounting;
 mod nodes;
 mod refusals;
+mod town;
 mod world;
 
 /// Makes each `async fn(Database)` a test on each store.

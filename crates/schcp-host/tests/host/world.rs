@@ -16,8 +16,8 @@ use schcp_contracts::{Offer, Receipt};
 use schcp_engine::Host;
 use schcp_host::{Clock, Server, Settings, Store};
 use schcp_types::{
-    Constraints, Duration, HoldRequest, Reason, Refusal, Remedy, Scope, Timestamp, TokenId,
-    parse_body,
+    Constraints, Duration, HoldRequest, PrincipalId, Reason, Refusal, Remedy, Scope, Timestamp,
+    TokenId, parse_body,
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -41,6 +41,10 @@ pub(crate) fn host_file(top: &str) -> String {
 
 pub(crate) fn key(name: &str) -> PrivateKey {
     PrivateKey::from_seed(Sha256Digest::of(name).as_bytes())
+}
+
+pub(crate) fn id(name: &str) -> PrincipalId {
+    PrincipalId(key(name).public_key().thumbprint())
 }
 
 pub(crate) fn host(top: &str) -> Host {
@@ -125,6 +129,9 @@ pub(crate) struct Node {
     pub(crate) router: Router,
     pub(crate) peer: SocketAddr,
     pub(crate) time: Arc<AtomicI64>,
+    /// That of its first host.
+    pub(crate) endpoint: String,
+    pub(crate) is_person: bool,
 }
 
 impl Node {
@@ -138,13 +145,23 @@ impl Node {
         settings: Settings,
     ) -> Self {
         let time = Arc::new(AtomicI64::new((at("00:00") - Duration::days(6)).unix_millis()));
+        let hosts: Vec<_> = hosts.into_iter().collect();
+        let endpoint = hosts[0].discovery().endpoint.to_string();
+        let is_person = hosts[0].discovery().host.owner.is_some();
         let server = Server::new(
             hosts,
             database.open().unwrap(),
             Settings { clock: clock(&time), ..settings },
         )
         .unwrap();
-        Self { router: server.router(), server, peer: ([192, 0, 2, 1], 1).into(), time }
+        Self {
+            router: server.router(),
+            server,
+            peer: ([192, 0, 2, 1], 1).into(),
+            time,
+            endpoint,
+            is_person,
+        }
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -163,7 +180,7 @@ impl Node {
         Grant {
             id: "mandate".parse().unwrap(),
             agent: key("agent").public_key().thumbprint(),
-            audience: schcp_types::Audience::One(ENDPOINT.into()),
+            audience: schcp_types::Audience::One(self.endpoint.clone()),
             scope: scope.to_vec().try_into().unwrap(),
             constraints,
             issued: self.now(),
@@ -196,7 +213,7 @@ impl Node {
         let (method, route) = line.split_once(' ').unwrap();
         let mut request = Request::builder()
             .method(method)
-            .uri(format!("{ENDPOINT}{route}"))
+            .uri(format!("{}{route}", self.endpoint))
             .body(Bytes::from(body.to_owned()))
             .unwrap();
         request.headers_mut().extend(
@@ -216,6 +233,7 @@ impl Node {
             status: head.status.as_u16(),
             headers: head.headers,
             body: to_bytes(body, usize::MAX).await.unwrap(),
+            is_from_person: self.is_person,
         }
     }
 }
@@ -231,7 +249,7 @@ impl Transport for Node {
             Request::builder().method(sent.method).uri(sent.url.as_str()).body(sent.body).unwrap();
         *request.headers_mut() = sent.headers;
         Box::pin(async move {
-            let Reply { status, headers, body } = self.call(request).await;
+            let Reply { status, headers, body, .. } = self.call(request).await;
             Ok(public_http::Response {
                 status: status.try_into().unwrap(),
                 headers,
@@ -246,6 +264,7 @@ pub(crate) struct Reply {
     pub(crate) status: u16,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
+    is_from_person: bool,
 }
 
 impl Reply {
@@ -262,10 +281,9 @@ impl Reply {
             (self.status, refusal.code, self.headers["schcp-version"].as_bytes()),
             (reason.code().status(), reason.code(), &b"0.4"[..])
         );
-        assert!(
-            refusal.remedies.iter().any(|remedy| matches!(remedy, Remedy::Contact(_))),
-            "{refusal:?}"
-        );
+        let names_contact =
+            refusal.remedies.iter().any(|remedy| matches!(remedy, Remedy::Contact(_)));
+        assert!(names_contact || self.is_from_person, "{refusal:?}");
         reason
     }
 }
@@ -302,4 +320,12 @@ pub(crate) fn refused<T: std::fmt::Debug>(outcome: Result<T, Error>) -> Reason {
         Err(Error::Refused(refusal)) => refusal.reason.as_str().parse().unwrap(),
         other => panic!("expected the host to refuse, got {other:?}"),
     }
+}
+
+/// The code and reason of a refusal that is not in the specification's table.
+#[track_caller]
+pub(crate) fn coined<T: std::fmt::Debug>(outcome: Result<T, Error>) -> String {
+    let error = outcome.unwrap_err();
+    let refusal = error.refusal().unwrap_or_else(|| panic!("{error}"));
+    format!("{} {}", refusal.code, refusal.reason)
 }

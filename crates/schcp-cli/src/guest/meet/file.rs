@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use canonical_jose::from_slice;
+
 use cli_support::read_text;
 use public_http::Route;
 use schcp_client::Meeting;
@@ -73,7 +73,7 @@ impl MeetingFile {
     }
 
     fn read(path: &Path) -> anyhow::Result<Self> {
-        let file: Self = from_slice(read_text(path, MAX_BYTES)?.as_bytes())
+        let file: Self = serde_json::from_str(&read_text(path, MAX_BYTES)?)
             .with_context(|| format!("{} is not a meeting's file", path.display()))?;
         ensure!(
             file.format == FORMAT,
