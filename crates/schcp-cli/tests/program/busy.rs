@@ -1,0 +1,22 @@
+//! `host busy`
+
+use crate::desk::Desk;
+
+#[test]
+fn a_calendar_shows_its_busy_times_or_why_it_cannot_be_read() {
+    let desk = Desk::new();
+    let calendar = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nDTSTART:20270608T053000\nDURATION:PT1H\n\
+        END:VEVENT\nEND:VCALENDAR\n";
+    let command = "host busy work.ics --from 2027-06-01 --to 2027-07-01";
+    desk.write("work.ics", calendar);
+    assert_eq!(desk.run(command).out, "Tue 2027-06-08 05:30 CEST to 06:30\n");
+    assert_eq!(
+        desk.run(&format!("{command} --zone Asia/Tokyo --json")).out.trim(),
+        r#"[{"start":"2027-06-07T20:30:00Z","end":"2027-06-07T21:30:00Z"}]"#
+    );
+
+    desk.write("work.ics", &calendar.replace("0608", "0631"));
+    let run = desk.run(command);
+    assert_eq!((run.status, run.out.as_str()), (2, ""));
+    assert!(run.err.contains("work.ics: line 3: \"20270631T053000\" is not a date"), "{}", run.err);
+}
