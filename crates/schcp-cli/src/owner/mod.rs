@@ -1,6 +1,7 @@
 //! The commands of whoever runs a host.
 
 mod answers;
+mod busy;
 mod init;
 mod lists;
 mod remote;
@@ -43,6 +44,8 @@ pub(crate) enum HostCommand {
     /// Which meetings your calendar accepts for you
     #[command(subcommand)]
     Rules(lists::Rules),
+    /// Show the busy times that an iCalendar file gives
+    Busy(busy::Busy),
 }
 
 impl HostCommand {
@@ -57,6 +60,7 @@ impl HostCommand {
             Self::Cancel(chosen) => chosen.cancel().await,
             Self::Contacts(contacts) => contacts.run().await,
             Self::Rules(rules) => rules.run().await,
+            Self::Busy(busy) => busy.run(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod adapter;
 mod booking;
+mod busy;
 mod desk;
 mod people;
 mod tools;
