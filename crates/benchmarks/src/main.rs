@@ -1,5 +1,6 @@
 //! Times this project beside its peers, in one run. `cargo xtask bench` builds and runs it.
 
+mod calendar;
 mod canonical;
 mod guard;
 mod host;
@@ -27,6 +28,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("host-scale", host::scale),
     ("host-memory", host::memory),
     ("meeting", meeting::run),
+    ("calendar-month", calendar::month),
 ];
 
 #[derive(Parser)]
