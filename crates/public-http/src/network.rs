@@ -16,7 +16,7 @@ use crate::{Body, Client, Error, Request, Response, Route, Sending, Transport, a
 /// Builds a [`Client`] that uses the network.
 #[derive(Debug, Clone, Default)]
 pub struct ClientBuilder {
-    routes: HashMap<String, Url>,
+    routes: HashMap<String, Route>,
     trusted: Vec<Origin>,
     proxy: Option<Url>,
     user_agent: Option<HeaderValue>,
@@ -25,7 +25,7 @@ pub struct ClientBuilder {
 impl ClientBuilder {
     /// Sends one domain's requests elsewhere. The destination may be private.
     pub fn route(mut self, route: Route) -> Self {
-        self.routes.insert(route.domain, route.origin);
+        self.routes.insert(route.domain.clone(), route);
         self
     }
 
@@ -105,12 +105,12 @@ impl Network {
     fn pool_for(&self, request: &mut Request) -> Result<&reqwest::Client, Error> {
         let ClientBuilder { routes, trusted, proxy, .. } = &self.settings;
         let url = &request.url;
-        if let Some(origin) = url.domain().and_then(|domain| routes.get(domain)) {
+        if let Some(destination) =
+            url.domain().and_then(|domain| routes.get(domain)?.applied_to(url))
+        {
             let host = HeaderValue::from_str(&url[Position::BeforeHost..Position::AfterPort]);
             request.headers.insert(HOST, host.map_err(|_| Error::UnsupportedUrl)?);
-            let mut destination = origin.clone();
-            destination.set_path(url.path());
-            destination.set_query(url.query());
+
             request.url = destination;
             return Ok(&self.exempt);
         }

@@ -11,7 +11,7 @@ use url::{Host, Position, Url};
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Route {
     pub(crate) domain: String,
-    pub(crate) origin: Url,
+    origin: Url,
 }
 
 impl Route {
@@ -27,6 +27,16 @@ impl Route {
         };
         let origin = Url::parse(origin).ok().filter(is_origin).ok_or(RouteError::Origin)?;
         Ok(Self { domain: name, origin })
+    }
+
+    /// Where `url` is dialled, if it is on this route's domain.
+    pub fn applied_to(&self, url: &Url) -> Option<Url> {
+        (url.domain() == Some(&self.domain)).then(|| {
+            let mut routed = self.origin.clone();
+            routed.set_path(url.path());
+            routed.set_query(url.query());
+            routed
+        })
     }
 }
 

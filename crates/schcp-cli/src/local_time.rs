@@ -1,8 +1,8 @@
 //! Times as a person types and reads them.
 
 use anyhow::{Context, bail};
-use chrono::{DateTime, LocalResult, NaiveDate, NaiveDateTime, NaiveTime, TimeZone};
-use chrono_tz::GapInfo;
+use chrono::{DateTime, LocalResult, NaiveDate, NaiveDateTime, TimeZone};
+
 use schcp_types::{Slot, Timestamp, Zone};
 
 /// The zone given, or else `TZ`, or else the system's.
@@ -33,13 +33,7 @@ pub(crate) fn parse(text: &str, zone: Zone) -> anyhow::Result<Timestamp> {
         || format!("{text:?} is not a time such as \"2027-06-07 09:00\" or 2027-06-07T13:00:00Z");
     anyhow::ensure!(text.find('-') == Some(4), unreadable());
     if let Ok(date) = text.parse::<NaiveDate>() {
-        let midnight = date.and_time(NaiveTime::MIN);
-        let first_moment = zone
-            .0
-            .from_local_datetime(&midnight)
-            .earliest()
-            .or_else(|| GapInfo::new(&midnight, &zone.0)?.end);
-        return first_moment.map(Into::into).with_context(unreadable);
+        return Ok(zone.start_of(date));
     }
     let local = NaiveDateTime::parse_from_str(&text, "%FT%R")
         .or_else(|_| text.parse())
@@ -71,6 +65,10 @@ pub(crate) fn show_slot(slot: Slot, zone: Zone) -> String {
         Some(end) => format!(" to {}", show(end, zone)),
     };
     show(slot.start, zone) + &until
+}
+
+pub(crate) fn show_span(time: &std::ops::Range<Timestamp>, zone: Zone) -> String {
+    show_slot(Slot { start: time.start, end: Some(time.end) }, zone)
 }
 
 #[cfg(test)]

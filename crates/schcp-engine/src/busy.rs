@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use schcp_types::{Duration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -22,10 +23,44 @@ pub struct Occupied {
     pub time: Range<Timestamp>,
 }
 
+/// Time that cannot be booked, whatever the capacity. Clones are cheap.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Blocked {
+    resource: Option<ResourceId>,
+    /// In order, and apart from each other.
+    times: Arc<[Range<Timestamp>]>,
+}
+
+impl Blocked {
+    /// `times` at one resource or, with none, at the whole host.
+    pub fn new(
+        resource: Option<ResourceId>,
+        times: impl IntoIterator<Item = Range<Timestamp>>,
+    ) -> Self {
+        let mut times: Vec<_> = times.into_iter().filter(|time| !time.is_empty()).collect();
+        times.sort_by_key(|time| time.start);
+        times.dedup_by(|later, earlier| {
+            let joins = later.start <= earlier.end;
+            if joins {
+                earlier.end = earlier.end.max(later.end);
+            }
+            joins
+        });
+        Self { resource, times: times.into() }
+    }
+
+    fn bars(&self, resource: &ResourceId, time: &Range<Timestamp>) -> bool {
+        let next = self.times.get(self.times.partition_point(|blocked| blocked.end <= time.start));
+        self.resource.as_ref().is_none_or(|own| own == resource)
+            && next.is_some_and(|blocked| blocked.start < time.end)
+    }
+}
+
 /// What is occupied in some stretch of time.
 #[derive(Debug, Clone, Default)]
 pub struct Busy {
     resources: Vec<(ResourceId, Taken)>,
+    blocked: Vec<Blocked>,
 }
 
 impl FromIterator<Occupied> for Busy {
@@ -39,11 +74,22 @@ impl FromIterator<Occupied> for Busy {
                 .into_iter()
                 .map(|(resource, times)| (resource, Taken::new(times)))
                 .collect(),
+            blocked: Vec::new(),
         }
     }
 }
 
 impl Busy {
+    /// The same, with more time blocked.
+    pub fn and(mut self, blocked: impl IntoIterator<Item = Blocked>) -> Self {
+        self.blocked.extend(blocked);
+        self
+    }
+
+    pub(crate) fn bars(&self, resource: &ResourceId, time: &Range<Timestamp>) -> bool {
+        self.blocked.iter().any(|blocked| blocked.bars(resource, time))
+    }
+
     /// The most places taken at any one moment of `time`, in the resources that `counts` picks.
     pub(crate) fn peak(
         &self,

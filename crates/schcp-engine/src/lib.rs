@@ -13,8 +13,8 @@ mod owner;
 mod records;
 mod schedule;
 
-pub use busy::{Busy, MAX_OCCUPIED, Occupied};
-pub use config::{ConfigError, HostConfig, ResourceId};
+pub use busy::{Blocked, Busy, MAX_OCCUPIED, Occupied};
+pub use config::{CalendarLocation, CalendarSource, ConfigError, HostConfig, ResourceId};
 pub use host::{Call, Host};
 pub use news::{Happening, Update};
 pub use records::{BookingRecord, HoldRecord, Kept, ProposalRecord, RevisionRecord};

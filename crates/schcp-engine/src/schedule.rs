@@ -46,10 +46,15 @@ pub enum NotFree {
     /// Holds, bookings or their buffers fill it.
     #[error("that time is taken")]
     Taken,
+    /// The owner has blocked it, or is busy in another calendar.
+    #[error("it is blocked, or busy in another calendar")]
+    Blocked,
 }
 
 impl From<NotFree> for Refusal {
     fn from(why: NotFree) -> Self {
+        // A guest is not told what fills the time.
+        let why = if why == NotFree::Blocked { NotFree::Taken } else { why };
         let reason = if why == NotFree::Taken { Reason::SlotTaken } else { Reason::SlotNotOffered };
         Self::new(reason, why).with_remedy(Remedy::ChooseAnotherSlot)
     }
@@ -171,7 +176,9 @@ impl<'a> Schedule<'a> {
             .filter(|resource| self.works(resource, start))
             .peekable();
         working.peek().ok_or(NotFree::NoResource)?;
-        working
+        let mut unblocked = working.filter(|resource| !busy.bars(&resource.id, &time)).peekable();
+        unblocked.peek().ok_or(NotFree::Blocked)?;
+        unblocked
             .find(|resource| {
                 orphans + busy.peak(&time, |id| *id == resource.id) < resource.capacity
             })

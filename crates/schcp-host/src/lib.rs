@@ -11,6 +11,6 @@ mod store;
 pub use gate::{Clock, Gate, system_clock};
 pub use layer::{Caller, MemoryNonces, Nonces};
 #[cfg(feature = "engine")]
-pub use server::{Limits, Server, Settings, SetupError};
+pub use server::{CalendarError, Limits, Reading, Server, Settings, SetupError, ical_event};
 #[cfg(feature = "engine")]
 pub use store::{Store, StoreError};

@@ -1,12 +1,14 @@
 //! An owner's dealings with their own host. They are this project's, and no part of the protocol.
 
+use std::ops::Range;
+
 use canonical_jose::Sha256Digest;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use crate::{
-    Body, Booking, BookingId, Code, ContractToken, Guest, Label, PrincipalId, Reason, Refusal,
-    Slot, Timestamp, Token, TokenId,
+    Body, Booking, BookingId, Code, ContractToken, Guest, HttpsUrl, Label, PrincipalId, Reason,
+    Refusal, Slot, Timestamp, Token, TokenId,
 };
 
 /// The body of `POST /owner/view`: the time whose bookings to show.
@@ -32,6 +34,36 @@ pub struct OwnerView {
     pub contacts: Vec<KnownPerson>,
     /// The rules by which the host accepts meetings for them.
     pub rules: Vec<Token>,
+    /// The time that they have blocked in the window, earliest first.
+    pub blocks: Vec<Block>,
+    /// Their other calendars.
+    pub calendars: Vec<CalendarStatus>,
+}
+
+/// Time that an owner keeps from guests.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Block {
+    /// Its id.
+    pub id: TokenId,
+    /// When.
+    pub time: Range<Timestamp>,
+    /// Why, for the owner alone.
+    pub note: Option<Label>,
+}
+
+/// What a host knows of one of its owner's other calendars.
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CalendarStatus {
+    /// Its file's name or its URL's domain.
+    pub name: String,
+    /// When the copy that counts was read. With none, no time is offered.
+    pub read_at: Option<Timestamp>,
+    /// Why the last attempt to read it failed.
+    pub error: Option<String>,
+    /// Its busy times in the window.
+    pub busy: Vec<Range<Timestamp>>,
 }
 
 /// A booking, with what only its host knows.
@@ -50,6 +82,36 @@ pub struct Entry {
     pub contract: Option<ContractToken>,
     /// What waits for the owner.
     pub question: Option<Question>,
+}
+
+impl Entry {
+    /// A short name for its terms, so that an answer cannot reach a later question than the one seen.
+    pub fn reference(&self) -> String {
+        format!(
+            "{:.12}",
+            self.question.map_or(self.booking.offer_sha256, |question| question.terms).to_string()
+        )
+    }
+
+    /// Who booked. Only the owner's own word makes someone a contact, so a guest's is in quotes.
+    pub fn who(&self) -> String {
+        match (&self.known_as, &self.guest.name) {
+            (Some(name), _) => format!("your contact {name}"),
+            (None, Some(name)) => format!("“{name}”"),
+            (None, None) => format!("guest {:.8}", self.principal.0.to_string()),
+        }
+    }
+
+    /// What else the guest said, each with its label.
+    pub fn details(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let Guest { email, phone, note, .. } = &self.guest;
+        let all = [
+            ("Email", email.as_ref().map(Label::as_str)),
+            ("Phone", phone.as_ref().map(Label::as_str)),
+            ("Note", note.as_ref().map(|note| note.as_str())),
+        ];
+        all.into_iter().filter_map(|(what, text)| Some((what, text?)))
+    }
 }
 
 /// Something that waits for the owner's yes or no.
@@ -142,6 +204,29 @@ pub enum OwnerAction {
         /// Its `jti`.
         id: TokenId,
     },
+    /// Keep some time from guests. What is booked or held in it stays.
+    Block {
+        /// From this time.
+        from: Timestamp,
+        /// Until this time, which is at most 366 days later.
+        to: Timestamp,
+        /// Why.
+        note: Option<Label>,
+    },
+    /// Offer blocked time again.
+    Unblock {
+        /// The block.
+        id: TokenId,
+    },
+    /// Get the secret URL of the bookings as an iCalendar feed.
+    Feed {
+        /// Whether to end the URL given before.
+        renew: bool,
+    },
+    /// Get a link that signs one browser in to the owner's page.
+    SignIn,
+    /// Sign every browser out.
+    SignOut,
 }
 
 /// The answer to an [`OwnerAction`].
@@ -150,6 +235,10 @@ pub enum OwnerAction {
 pub struct OwnerOutcome {
     /// The booking as it now stands, if the action was about one.
     pub booking: Option<Booking>,
+    /// The block that it made.
+    pub block: Option<Block>,
+    /// The URL that it asked for.
+    pub url: Option<HttpsUrl>,
 }
 
 /// The reasons that a host coins for its owner (spec §9.2).
@@ -160,7 +249,7 @@ pub enum OwnerReason {
     NotTheOwner,
     /// The question was answered, has lapsed or has been replaced.
     NothingWaits,
-    /// There is no such contact or rule.
+    /// There is no such contact, rule or block.
     NotListed,
     /// The list is at its limit.
     ListFull,

@@ -22,6 +22,11 @@ impl Slot {
         self.end.unwrap_or(self.start)
     }
 
+    /// Whether any of it is in `time`. An open-ended slot counts by its start.
+    pub fn overlaps(self, time: &std::ops::Range<Timestamp>) -> bool {
+        self.start < time.end && (time.start <= self.start || time.start < self.end_or_start())
+    }
+
     fn from_members(
         start: Timestamp,
         end: Option<Timestamp>,
@@ -168,5 +173,14 @@ impl TryFrom<AvailableSlotMembers> for AvailableSlot {
 impl From<AvailableSlot> for AvailableSlotMembers {
     fn from(AvailableSlot { slot, price, total }: AvailableSlot) -> Self {
         Self { start: slot.start, end: slot.end, open_end: slot.open_end(), price, total }
+    }
+}
+
+impl Place {
+    /// Its name and address on one line, if it has either.
+    pub fn describe(&self) -> Option<String> {
+        let parts =
+            self.name.iter().map(Label::as_str).chain(self.address.iter().map(Note::as_str));
+        Some(parts.collect::<Vec<_>>().join(", ")).filter(|line| !line.is_empty())
     }
 }

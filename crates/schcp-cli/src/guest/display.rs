@@ -166,11 +166,5 @@ pub(crate) fn explain_failure(error: anyhow::Error) -> anyhow::Result<Exit> {
 }
 
 pub(crate) fn place(place: &Place) -> String {
-    let parts: Vec<_> = place
-        .name
-        .iter()
-        .map(|name| name.as_str())
-        .chain(place.address.iter().map(|address| address.as_str()))
-        .collect();
-    if parts.is_empty() { "at the host's own place".into() } else { parts.join(", ") }
+    place.describe().unwrap_or_else(|| "at the host's own place".into())
 }

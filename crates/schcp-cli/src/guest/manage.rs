@@ -1,5 +1,7 @@
 //! `schcp show`, `move` and `cancel`
 
+use std::io::{self, Write};
+
 use anyhow::Context;
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
@@ -19,6 +21,9 @@ use crate::local_time;
 pub(crate) struct Show {
     /// The reference that `book` printed, or the booking's file; without one, list them all
     booking: Option<String>,
+    /// Print it as an iCalendar file, to add to your calendar
+    #[arg(long, requires = "booking", conflicts_with = "json")]
+    ics: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -30,7 +35,14 @@ impl Show {
             return list(&self.common);
         };
         let open = Open::new(name, &self.common, Unanswered::Confirm).await?;
-        print_booking(&open.file, &open.receipt, zone, self.common.json)?;
+        if self.ics {
+            let host = open.person.host().document();
+            let mut event = schcp_host::ical_event(open.receipt.booking(), &host.endpoint);
+            event.summary = format!("{} at {}", event.summary, host.host.name);
+            write!(io::stdout(), "{}", ical_busy::Feed { name: None, events: vec![event] })?;
+        } else {
+            print_booking(&open.file, &open.receipt, zone, self.common.json)?;
+        }
         Ok(Exit::Yes)
     }
 }

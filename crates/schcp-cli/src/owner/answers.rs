@@ -3,6 +3,7 @@
 use std::io;
 
 use anyhow::{bail, ensure};
+use canonical_jose::Sha256Digest;
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
 use schcp_client::Owner;
@@ -16,6 +17,9 @@ use crate::system;
 
 pub(super) async fn waiting(remote: Remote) -> anyhow::Result<Exit> {
     let (owner, view) = remote.lists().await?;
+    for calendar in view.calendars.iter().filter(|calendar| calendar.error.is_some()) {
+        warn(super::time::standing(calendar, remote.common.zone()?));
+    }
     list(&remote, &owner, &view.waiting, view.has_more, "Nothing waits for you.")
 }
 
@@ -72,13 +76,27 @@ impl Chosen {
 
     pub(super) async fn cancel(self) -> anyhow::Result<Exit> {
         let owner = self.remote.connect().await?;
-        let view = owner
-            .view(system::now() - Duration::days(1)..Timestamp::from_unix_millis(i64::MAX))
-            .await?;
-        let booking_id = match self.among(view.bookings)? {
+        let view = owner.view(system::now() - Duration::days(1)..Timestamp::MAX).await?;
+        let names = |Entry { booking, .. }: &Entry| {
+            let contracts = booking
+                .meeting
+                .iter()
+                .chain(&booking.meeting_revision)
+                .map(|meeting| meeting.contract_sha256);
+            let moving_to = booking.proposal.as_ref().map(|waiting| waiting.offer_sha256);
+            contracts.chain(moving_to).chain([booking.offer_sha256]).collect()
+        };
+        let booking_id = match self.among(view.bookings, names)? {
             Some(entry) => entry.booking.booking_id,
             // A booking's full id reaches one that the list was too long to hold.
-            None => self.reference.trim().parse()?,
+            None if self.reference.trim().len() > 12 => self.reference.trim().parse()?,
+            None => {
+                warn(format_args!(
+                    "Nothing is booked under {}. `schcp host bookings` lists what is.",
+                    self.reference
+                ));
+                return Ok(Exit::No);
+            }
         };
         self.act(&owner, OwnerAction::Cancel { booking_id }, "Cancelled").await
     }
@@ -86,7 +104,9 @@ impl Chosen {
     async fn question(&self) -> anyhow::Result<Option<(Owner, Entry, Question)>> {
         let (owner, view) = self.remote.lists().await?;
         let found = self
-            .among(view.waiting)?
+            .among(view.waiting, |entry| {
+                entry.question.iter().map(|question| question.terms).collect()
+            })?
             .and_then(|entry| Some((owner, entry.clone(), entry.question?)));
         if found.is_none() {
             warn(format_args!(
@@ -97,11 +117,16 @@ impl Chosen {
         Ok(found)
     }
 
-    fn among(&self, entries: Vec<Entry>) -> anyhow::Result<Option<Entry>> {
+    /// The entry with a hash among its `names` that starts as typed.
+    fn among(
+        &self,
+        entries: Vec<Entry>,
+        names: fn(&Entry) -> Vec<Sha256Digest>,
+    ) -> anyhow::Result<Option<Entry>> {
         let typed = self.reference.trim().to_lowercase();
-        let mut matching = entries
-            .into_iter()
-            .filter(|entry| typed.len() >= 6 && reference(entry).starts_with(&typed));
+        let mut matching = entries.into_iter().filter(|entry| {
+            typed.len() >= 6 && names(entry).iter().any(|hash| hash.to_string().starts_with(&typed))
+        });
         match (matching.next(), matching.next()) {
             (_, Some(_)) => bail!("more than one reference starts with {typed}"),
             (only, None) => Ok(only),
@@ -140,7 +165,7 @@ impl Accept {
         };
         ensure!(question.kind.needs_signature(), "that is not a meeting: use `schcp host approve`");
         let contract = owner.contract(&entry)?;
-        warn(format_args!("{}, from {}", contract.claims().title, who(&entry)));
+        warn(format_args!("{}, from {}", contract.claims().title, entry.who()));
         contract_lines(&contract, self.chosen.remote.common.zone()?).iter().for_each(warn);
         if !(self.yes || agrees("Sign your yes?".into()).await) {
             warn("Nothing was signed.");
@@ -158,23 +183,6 @@ impl Accept {
     }
 }
 
-/// It names the terms, so an answer cannot reach a question that came after the one that was seen.
-fn reference(entry: &Entry) -> String {
-    format!(
-        "{:.12}",
-        entry.question.map_or(entry.booking.offer_sha256, |question| question.terms).to_string()
-    )
-}
-
-/// A contact's name is the owner's own word. Any other is the guest's.
-fn who(entry: &Entry) -> String {
-    match (&entry.known_as, &entry.guest.name) {
-        (Some(name), _) => format!("your contact {name}"),
-        (None, Some(name)) => format!("a guest called {name}"),
-        (None, None) => format!("the key {:.8}", entry.principal.0.to_string()),
-    }
-}
-
 fn list(
     remote: &Remote,
     owner: &Owner,
@@ -187,7 +195,7 @@ fn list(
     }
     if remote.common.json {
         let rows =
-            entries.iter().map(|entry| json!({ "reference": reference(entry), "entry": entry }));
+            entries.iter().map(|entry| json!({ "reference": entry.reference(), "entry": entry }));
         print_json(&rows.collect::<Vec<_>>())?;
     } else if entries.is_empty() {
         print_line(none)?;
@@ -199,22 +207,19 @@ fn list(
 }
 
 fn print_entry(owner: &Owner, entry: &Entry, zone: Zone) -> io::Result<()> {
-    let Entry { booking, guest, question, .. } = entry;
+    let Entry { booking, question, .. } = entry;
     let (when, title) = (show_slot(booking.slot, zone), &booking.event.title);
     print_line(format_args!(
         "{}  {when}  {}: {title}, with {}",
-        reference(entry),
+        entry.reference(),
         booking.status,
-        who(entry)
+        entry.who()
     ))?;
     let detail = |line: std::fmt::Arguments<'_>| print_line(format_args!("    {line}"));
     if booking.place.kind != schcp_types::PlaceKind::Host {
         detail(format_args!("Where: {}", place(&booking.place)))?;
     }
-    for (what, text) in [("Email", &guest.email), ("Phone", &guest.phone)] {
-        text.iter().try_for_each(|text| detail(format_args!("{what}: {text}")))?;
-    }
-    guest.note.iter().try_for_each(|note| detail(format_args!("Note: {note}")))?;
+    entry.details().try_for_each(|(what, text)| detail(format_args!("{what}: {text}")))?;
     let Some(Question { kind, slot, answer_by, .. }) = *question else {
         return Ok(());
     };

@@ -7,6 +7,7 @@ mod lists;
 mod remote;
 mod serve;
 mod slots;
+mod time;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -38,6 +39,16 @@ pub(crate) enum HostCommand {
     Decline(answers::Chosen),
     /// Call a booking off
     Cancel(answers::Chosen),
+    /// Keep some time from guests
+    Block(time::Block),
+    /// Offer blocked time again, or list what is blocked
+    Unblock(time::Unblock),
+    /// Show what the running host has read from your other calendars
+    Calendars(time::Calendars),
+    /// Print the secret URL of your bookings as an iCalendar feed
+    Feed(time::Feed),
+    /// Print a link that signs a browser in to your page
+    Page(time::Page),
     /// Who may see and book a contacts-only host
     #[command(subcommand)]
     Contacts(lists::Contacts),
@@ -58,6 +69,11 @@ impl HostCommand {
             Self::Accept(accept) => accept.run().await,
             Self::Decline(chosen) => chosen.decline().await,
             Self::Cancel(chosen) => chosen.cancel().await,
+            Self::Block(block) => block.run().await,
+            Self::Unblock(unblock) => unblock.run().await,
+            Self::Calendars(calendars) => calendars.run().await,
+            Self::Feed(feed) => feed.run().await,
+            Self::Page(page) => page.run().await,
             Self::Contacts(contacts) => contacts.run().await,
             Self::Rules(rules) => rules.run().await,
             Self::Busy(busy) => busy.run(),
@@ -66,7 +82,10 @@ impl HostCommand {
 }
 
 fn read_host_file(path: &Path) -> anyhow::Result<HostConfig> {
-    read_text(path, MAX_HOST_FILE_BYTES)?.parse().with_context(|| path.display().to_string())
+    let config: HostConfig = read_text(path, MAX_HOST_FILE_BYTES)?
+        .parse()
+        .with_context(|| path.display().to_string())?;
+    Ok(config.in_folder(std::path::absolute(path)?.parent().unwrap_or(path)))
 }
 
 /// What `--db` names. It has no `Debug`, since a URL may hold a password.

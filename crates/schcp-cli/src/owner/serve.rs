@@ -160,8 +160,8 @@ fn default_database(files: &[PathBuf]) -> anyhow::Result<Database> {
 
 fn load(path: &Path) -> anyhow::Result<Host> {
     let config = read_host_file(path)?;
-    let beside = |name: &Path| path.parent().unwrap_or(path).join(name);
-    let key = config.key.as_deref().map_or_else(|| path.with_extension("jwk"), beside);
+
+    let key = config.key.clone().unwrap_or_else(|| path.with_extension("jwk"));
     ensure!(
         key.exists(),
         "{} has no signing key; restore it, or make one with: schcp keygen {}",
@@ -171,7 +171,7 @@ fn load(path: &Path) -> anyhow::Result<Host> {
     let others = config
         .other_keys
         .iter()
-        .map(|name| key_file::read_public(&beside(name)))
+        .map(|name| key_file::read_public(name))
         .collect::<anyhow::Result<_>>()?;
     Host::new(config, key_file::read_private(&key)?, others)
         .with_context(|| format!("{}: other_keys", path.display()))

@@ -2,15 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use clap::Args;
 use cli_support::{Exit, print_json, print_line};
 use schcp_engine::Busy;
+use schcp_host::Reading;
 use schcp_types::ServiceId;
 use serde_json::json;
 
 use super::{Database, read_host_file};
 use crate::guest::{Window, choose_service, print_slots};
+use crate::reach::Reach;
 use crate::{local_time, system};
 
 #[derive(Args)]
@@ -29,9 +31,11 @@ pub(crate) struct Slots {
     /// Preview as of this time
     #[arg(long, value_name = "TIME")]
     now: Option<String>,
-    /// Also count the holds and bookings in this database
+    /// Also count the holds, bookings and blocks in this database
     #[arg(long, value_name = "URL")]
     db: Option<String>,
+    #[command(flatten)]
+    reach: Reach,
     /// Print a JSON list of {start, end} in UTC
     #[arg(long)]
     json: bool,
@@ -49,7 +53,7 @@ impl Slots {
             config.schedule(&choose_service(config.services(), self.service.as_ref())?.id, now)?;
 
         let (asked, window) = (parse(&self.why)?, self.window.resolve(zone, now)?);
-        let busy = match &self.db {
+        let mut busy = match &self.db {
             Some(location) => {
                 let database = Database::parse(location)?;
                 ensure!(!database.is_new(), "{database} does not exist");
@@ -59,6 +63,13 @@ impl Slots {
             }
             None => Busy::default(),
         };
+
+        for source in &config.calendars {
+            let (http, _) = self.reach.http(Vec::new()).await?;
+            let reading = Reading::of(source, &config, || Ok(http), now).await;
+            busy = busy
+                .and([reading.with_context(|| format!("cannot read {source}"))?.blocked(source)]);
+        }
 
         let Some(start) = asked else {
             let slots: Vec<_> = schedule.free_slots(window, &busy).collect();

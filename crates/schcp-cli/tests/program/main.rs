@@ -4,5 +4,6 @@ mod adapter;
 mod booking;
 mod busy;
 mod desk;
+mod page;
 mod people;
 mod tools;

@@ -32,19 +32,15 @@ impl Organizer {
             Stage::Cancelling | Stage::Cancelled => {}
         }
         if meeting.stage == Stage::Cancelling {
-            join_all(meeting.calendars.iter_mut().map(async |calendar| {
+            let standing = meeting.calendars.iter_mut().filter(|calendar| !calendar.has_ended);
+            join_all(standing.map(async |calendar| {
                 calendar.state = self
                     .cancel(calendar, meeting.approved, &meeting.latest)
                     .await
                     .unwrap_or_else(|error| failed(&error));
             }))
             .await;
-            if all(meeting, |state| {
-                matches!(
-                    state,
-                    CalendarState::Cancelled | CalendarState::Declined | CalendarState::Lapsed
-                )
-            }) {
+            if all(meeting, |state| !matches!(state, CalendarState::Unreachable(_))) {
                 meeting.stage = Stage::Cancelled;
             }
         }
@@ -91,8 +87,8 @@ impl Organizer {
     }
 
     async fn ask_all(&self, meeting: &mut Meeting, contract: &Contract) -> Vec<Reached> {
-        let (approved, may_send) =
-            (meeting.approved, meeting.stage == Stage::Asking && meeting.setback.is_none());
+        let (approved, is_asking) = (meeting.approved, meeting.stage == Stage::Asking);
+        let may_send = is_asking && meeting.setback.is_none();
         join_all(meeting.calendars.iter_mut().map(async |calendar| {
             let mut reached = None;
             let outcome = async {
@@ -108,7 +104,13 @@ impl Organizer {
                 }
                 self.read(calendar, receipt, contract)
             };
-            calendar.state = outcome.await.unwrap_or_else(|error| failed(&error));
+            let state = outcome.await.unwrap_or_else(|error| failed(&error));
+            // Silence undoes neither a commit nor an end that was seen.
+            let is_known =
+                calendar.has_ended || (is_asking && calendar.state == CalendarState::Confirmed);
+            if !(is_known && matches!(state, CalendarState::Unreachable(_))) {
+                calendar.state = state;
+            }
             reached
         }))
         .await
@@ -137,6 +139,7 @@ impl Organizer {
         calendar.receipt = Some(receipt.token().clone());
         let (booking, now) = (receipt.booking(), self.client.now());
         if let Some(ended) = ending(booking.status) {
+            calendar.has_ended = true;
             return Ok(ended);
         }
         let (name, named) = part(contract, calendar)?;

@@ -79,7 +79,9 @@ impl Organizer {
                 PlaceKind::Host => None,
                 kind => Some(Place {
                     kind,
-                    ..place.clone().ok_or_else(|| Error::Meeting("say where to meet".into()))?
+                    ..place
+                        .clone()
+                        .ok_or_else(|| Error::Meeting("the meeting needs a place".into()))?
                 }),
             };
             let (agent, service_id) =
@@ -250,6 +252,9 @@ async fn let_go(offers: &[(Agent, Offer)], meeting: &Meeting) {
 }
 
 fn in_time(now: Timestamp, deadline: Timestamp, start: Timestamp) -> Result<(), Error> {
+    if start <= now {
+        return Err(Error::Meeting(format!("the start, {start}, has passed")));
+    }
     let fits = now + Duration::seconds(1) < deadline && deadline <= start;
     fits.then_some(()).ok_or_else(|| {
         Error::Meeting(format!("the deadline must be in the future, and no later than {start}"))
@@ -296,6 +301,7 @@ fn calendar(host: &Host, offer: &Offer) -> Calendar {
         offers: vec![offer.token().clone()],
         total: terms.total,
         has_latest: false,
+        has_ended: false,
         acceptance: None,
     }
 }

@@ -47,6 +47,11 @@ impl Meeting {
         self.stage == Stage::Asking && self.agreed.is_some()
     }
 
+    /// The terms that were last committed everywhere.
+    pub fn agreed(&self) -> Result<Option<Contract>, Error> {
+        self.agreed.as_ref().map(open).transpose()
+    }
+
     /// Its calendars, as last seen.
     pub fn calendars(&self) -> &[Calendar] {
         &self.calendars
@@ -74,7 +79,7 @@ pub enum Stage {
     Confirmed,
     /// It is off, and some calendar has yet to hear so. Advance it again.
     Cancelling,
-    /// No calendar keeps time for it.
+    /// It is off at every calendar, except any that refuses to hear from the organizer.
     Cancelled,
 }
 
@@ -103,7 +108,9 @@ pub enum Setback {
 impl fmt::Display for Setback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Deadline => f.write_str("the deadline came before every calendar had confirmed"),
+            Self::Deadline => {
+                f.write_str("the deadline came before every calendar was seen to confirm")
+            }
             Self::Member { name, state } => write!(f, "{name} {state}"),
         }
     }
@@ -129,7 +136,9 @@ pub struct Calendar {
     pub(super) total: Option<Money>,
     /// Whether it has taken the latest contract.
     pub(super) has_latest: bool,
-    /// Its owner's yes to that.
+    /// Whether a receipt has shown its booking ended.
+    pub(super) has_ended: bool,
+    /// Its owner's yes to the latest contract.
     pub(super) acceptance: Option<Token>,
 }
 

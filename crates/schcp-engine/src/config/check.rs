@@ -11,7 +11,7 @@ use schcp_types::{
 use toml::Spanned;
 
 use super::file::{HostFile, ResourceFile, ServiceFile, Special, Weekly};
-use super::{HostConfig, Price, Resource, ResourceId, ServiceConfig};
+use super::{CalendarSource, HostConfig, Price, Resource, ResourceId, ServiceConfig};
 use crate::hours::Hours;
 
 const MINUTE: Duration = Duration::minutes(1);
@@ -48,6 +48,20 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
         ));
     }
     let hours = hours(Some(file.hours), file.dates, &Hours::default())?;
+    let of_resources = file
+        .resources
+        .iter()
+        .map(|resource| (Some(ResourceId(resource.id.get_ref().to_string())), &resource.calendars));
+    let calendars = [(None, &file.calendars)]
+        .into_iter()
+        .chain(of_resources)
+        .flat_map(|(resource, locations)| {
+            locations.iter().map(move |location| CalendarSource {
+                location: location.clone(),
+                resource: resource.clone(),
+            })
+        })
+        .collect();
     let resources = resources(file.resources, file.capacity, &hours)?;
     no_repeats(file.services.iter().map(|service| &service.id), "service")?;
     let services = file
@@ -95,6 +109,8 @@ pub(super) fn host(file: HostFile) -> Result<HostConfig, Mistake> {
         allow_wildcard: file.allow_wildcard,
         key: file.key,
         other_keys: file.other_keys,
+        calendars,
+        refresh: within(file.refresh.as_ref(), MINUTE..=DAY)?.unwrap_or(Duration::minutes(5)),
     })
 }
 

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer};
 
 use toml::Spanned;
 
+use super::CalendarLocation;
 use super::hours::{Dates, Days, Openings};
 
 pub(super) type Weekly = BTreeMap<Spanned<Days>, Openings>;
@@ -46,6 +47,9 @@ pub(super) struct HostFile {
     pub(super) max_hold: Option<Spanned<Duration>>,
     pub(super) retention: Option<Duration>,
     pub(super) capacity: Option<Spanned<NonZeroU16>>,
+    #[serde(default)]
+    pub(super) calendars: Vec<CalendarLocation>,
+    pub(super) refresh: Option<Spanned<Duration>>,
     pub(super) hours: Weekly,
     #[serde(default)]
     pub(super) dates: Special,
@@ -59,6 +63,8 @@ pub(super) struct HostFile {
 pub(super) struct ResourceFile {
     pub(super) id: Spanned<Label>,
     pub(super) capacity: Option<NonZeroU16>,
+    #[serde(default)]
+    pub(super) calendars: Vec<CalendarLocation>,
     pub(super) hours: Option<Weekly>,
     #[serde(default)]
     pub(super) dates: Special,

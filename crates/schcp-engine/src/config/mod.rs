@@ -1,11 +1,12 @@
 //! The host file, checked and ready to use.
 
+mod calendars;
 mod check;
 mod file;
 mod hours;
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use canonical_jose::Jwk;
@@ -15,6 +16,7 @@ use schcp_types::{
 };
 use serde::{Deserialize, Serialize};
 
+pub use self::calendars::{CalendarLocation, CalendarSource};
 use crate::hours::Hours;
 
 /// A host's hours, services and policies. Parse it from the text of a host file.
@@ -37,6 +39,10 @@ pub struct HostConfig {
     pub key: Option<PathBuf>,
     /// Files with further keys to publish: earlier ones, and the next.
     pub other_keys: Vec<PathBuf>,
+    /// The other calendars whose busy time is not offered.
+    pub calendars: Vec<CalendarSource>,
+    /// How often those are read again.
+    pub refresh: Duration,
 }
 
 impl HostConfig {
@@ -53,6 +59,30 @@ impl HostConfig {
     /// Its public URL. Its endpoint and its listing are under this.
     pub fn url(&self) -> &Endpoint {
         &self.url
+    }
+
+    /// The URL above its routes.
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    /// How far ahead its furthest start can be.
+    pub fn horizon(&self) -> Duration {
+        self.services().filter_map(|service| service.horizon).max().unwrap_or_default()
+    }
+
+    /// The same, with the files that it names taken to be in `folder`.
+    pub fn in_folder(mut self, folder: &Path) -> Self {
+        let calendars = self.calendars.iter_mut().filter_map(|source| match &mut source.location {
+            CalendarLocation::File(path) => Some(path),
+            CalendarLocation::Url(_) => None,
+        });
+        self.key
+            .iter_mut()
+            .chain(&mut self.other_keys)
+            .chain(calendars)
+            .for_each(|path| *path = folder.join(&path));
+        self
     }
 
     /// Where it serves its discovery document.

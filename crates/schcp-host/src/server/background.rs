@@ -23,7 +23,8 @@ const LONGEST_WAIT: Duration = Duration::minutes(60);
 const MAX_IN_FLIGHT: usize = 128;
 
 impl Server {
-    /// Does for ever what [`catch_up`](Self::catch_up) and [`tidy`](Self::tidy) do once.
+    /// Does for ever what [`catch_up`](Self::catch_up), [`tidy`](Self::tidy) and
+    /// [`refresh_calendars`](Self::refresh_calendars) do once.
     ///
     /// [`serve`](Self::serve) runs it. Whoever mounts a router must run it too.
     pub async fn keep_up(self) {
@@ -47,7 +48,13 @@ impl Server {
                 }
             }
         };
-        tokio::join!(tidying, sending);
+        let reading = async {
+            loop {
+                self.refresh_calendars().await;
+                sleep(TICK.into()).await;
+            }
+        };
+        tokio::join!(tidying, sending, reading);
     }
 
     /// Applies the deadlines that have come, and tries each webhook that is due once.
@@ -139,21 +146,11 @@ impl Shared {
             &Nonce::from_random(random().ok()?),
         )
         .ok()?;
-        let sent = self
-            .outbound()?
-            .send(request.try_into().ok()?, Deadline::after(ATTEMPT_TIMEOUT.into()));
+        let http = self
+            .outbound()
+            .inspect_err(|error| tracing::error!(%error, "cannot make requests"))
+            .ok()?;
+        let sent = http.send(request.try_into().ok()?, Deadline::after(ATTEMPT_TIMEOUT.into()));
         sent.await.ok().map(|response| response.status)
-    }
-
-    /// Made on first use, since loading the system's certificates takes time and memory.
-    pub(super) fn outbound(&self) -> Option<&public_http::Client> {
-        let build = || {
-            let built = public_http::Client::builder().build();
-            built.inspect_err(|error| tracing::error!(%error, "cannot make requests")).ok()
-        };
-        self.settings
-            .outbound
-            .as_ref()
-            .or_else(|| self.default_outbound.get_or_init(build).as_ref())
     }
 }

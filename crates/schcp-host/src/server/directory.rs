@@ -10,11 +10,13 @@ use schcp_types::{
     OperatorDocument, Version,
 };
 
+use super::calendars::Watched;
 use crate::Gate;
 
 pub(super) struct Tenant {
     pub(super) host: Host,
     pub(super) gate: Gate,
+    pub(super) calendars: Vec<Watched>,
 }
 
 #[derive(Clone)]
@@ -88,6 +90,10 @@ impl Directory {
         self.tenants.get(id)
     }
 
+    pub(super) fn tenants(&self) -> impl Iterator<Item = &Arc<Tenant>> {
+        self.tenants.values()
+    }
+
     /// What is at `path` or above it, and the length of the part of the path that names it.
     ///
     /// `Host` only chooses among hosts that share a path. Signatures cover the configured URL.
@@ -121,7 +127,8 @@ impl Directory {
             contact: about.contact.clone(),
             allow_wildcard: host.config().allow_wildcard,
         };
-        let tenant = Arc::new(Tenant { host, gate });
+        let calendars = host.config().calendars.iter().cloned().map(Watched::new).collect();
+        let tenant = Arc::new(Tenant { host, gate, calendars });
         self.place(endpoint.host(), endpoint.path(), Target::Endpoint(tenant.clone()))?;
         self.tenants.insert(about.id.clone(), tenant);
         self.contacts.extend(about.domain.iter().map(ToString::to_string).zip(about.contact));

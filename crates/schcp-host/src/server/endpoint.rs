@@ -106,7 +106,10 @@ impl Shared {
                     Ok(reach) => tx.busy(tenant.host.config().id(), &reach, "", now).map(Ok),
                     Err(refusal) => Ok(Err(refusal)),
                 });
-                Ok(Answer::json(200, &tenant.host.availability(&query, &busy.await?, now)?))
+                Ok(Answer::json(
+                    200,
+                    &tenant.host.availability(&query, &busy.await?.and(tenant.blocked()?), now)?,
+                ))
             }
             Work::Read(id, mandate) => {
                 let record = self.transact(admission, move |tx, tenant| {

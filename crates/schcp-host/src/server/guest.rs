@@ -168,17 +168,13 @@ impl<'l, 'a, 'c> Guest<'l, 'a, 'c> {
     }
 
     /// For an unknown service nothing is busy, and the engine refuses in its own order.
-    fn busy(
-        &mut self,
-        service: &ServiceId,
-        start: Timestamp,
-        except: &str,
-    ) -> Result<Busy, StoreError> {
-        let Ledger { tx, host, id, now, .. } = self.ledger;
+    fn busy(&mut self, service: &ServiceId, start: Timestamp, except: &str) -> Result<Busy, Stop> {
+        let Ledger { tx, tenant, host, id, now } = self.ledger;
         let schedule = host.config().schedule(service, *now);
-        schedule.map_or(Ok(Busy::default()), |schedule| {
+        let busy = schedule.map_or(Ok(Busy::default()), |schedule| {
             tx.busy(id, &schedule.reach_of(start), except, *now)
-        })
+        });
+        Ok(busy?.and(tenant.blocked()?))
     }
 
     fn quota(&mut self, kind: Kind) -> Result<Result<(), Refusal>, StoreError> {

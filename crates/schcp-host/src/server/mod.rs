@@ -1,15 +1,19 @@
 //! One or many hosts behind a router.
 
 mod background;
+mod calendars;
 mod directory;
 mod endpoint;
+mod feed;
 mod guest;
 mod ledger;
 mod limits;
 mod listen;
 mod owner;
+mod page;
 mod pipeline;
 mod route;
+mod secrets;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -21,8 +25,10 @@ use ipnet::IpNet;
 use schcp_engine::{Busy, Host};
 use schcp_types::{HostId, OwnerAction, OwnerOutcome, OwnerQuery, OwnerView, Refusal, Timestamp};
 
-use self::directory::Directory;
+pub use self::calendars::{CalendarError, Reading};
 pub use self::directory::SetupError;
+use self::directory::{Directory, Tenant};
+pub use self::feed::ical_event;
 use self::ledger::{Ledger, settle};
 pub use self::limits::Limits;
 use self::limits::Rates;
@@ -37,7 +43,7 @@ pub struct Settings {
     pub trusted_proxies: Vec<IpNet>,
     /// The time.
     pub clock: Clock,
-    /// What sends webhooks. By default, a client that dials only public addresses.
+    /// What sends webhooks and fetches calendars. By default, a client that dials only public addresses.
     pub outbound: Option<public_http::Client>,
 }
 
@@ -61,7 +67,7 @@ struct Shared {
     store: Store,
     rates: Arc<Rates>,
     settings: Settings,
-    default_outbound: OnceLock<Option<public_http::Client>>,
+    default_outbound: OnceLock<Result<public_http::Client, public_http::Error>>,
 }
 
 impl Server {
@@ -94,20 +100,33 @@ impl Server {
 
     /// What the owner of the host `id` sees. The caller answers for who is asking.
     pub async fn view(&self, id: &HostId, query: OwnerQuery) -> Result<OwnerView, Refusal> {
-        let (tenant, now) = (
-            self.0.directory.tenant(id).ok_or_else(route::unknown)?.clone(),
-            (self.0.settings.clock)(),
-        );
-        Ok(self.0.store.run(move |tx| Ledger::new(tx, &tenant, now).view(query)).await?)
+        let tenant = self.0.directory.tenant(id).ok_or_else(route::unknown)?;
+        self.0.in_ledger(tenant, move |ledger| ledger.view(query)).await
     }
 
     /// Acts as the owner of the host `id`. The caller answers for who is asking.
     pub async fn act(&self, id: &HostId, action: OwnerAction) -> Result<OwnerOutcome, Refusal> {
-        let (tenant, clock) = (
-            self.0.directory.tenant(id).ok_or_else(route::unknown)?.clone(),
-            self.0.settings.clock.clone(),
-        );
-        self.0.store.run(move |tx| settle(Ledger::locked(tx, &tenant, &clock)?.act(action))).await?
+        let tenant = self.0.directory.tenant(id).ok_or_else(route::unknown)?;
+        self.0.in_ledger(tenant, |ledger| settle(ledger.act(action))).await?
+    }
+}
+
+impl Shared {
+    /// One transaction that no nonce is spent in.
+    async fn in_ledger<T: Send + 'static>(
+        &self,
+        tenant: &Arc<Tenant>,
+        work: impl FnOnce(&mut Ledger<'_, '_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let (tenant, clock) = (tenant.clone(), self.settings.clock.clone());
+        Ok(self.store.run(move |tx| work(&mut Ledger::locked(tx, &tenant, &clock)?)).await?)
+    }
+
+    /// Made on first use, since loading the system's certificates takes time and memory.
+    fn outbound(&self) -> Result<public_http::Client, public_http::Error> {
+        let default =
+            || self.default_outbound.get_or_init(|| public_http::Client::builder().build()).clone();
+        self.settings.outbound.clone().map_or_else(default, Ok)
     }
 }
 

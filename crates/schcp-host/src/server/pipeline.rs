@@ -16,6 +16,7 @@ use schcp_types::{Capability, Refusal, VERSION};
 use super::Shared;
 use super::directory::{Target, Tenant};
 use super::limits::client_address;
+use super::page::Unsigned;
 use super::route::{self, Route};
 use crate::answer::Answer;
 
@@ -46,6 +47,11 @@ impl Shared {
             _ => return self.refuse(route::unknown(), &request),
         };
 
+        if let Some((route, name)) = Unsigned::at(&request.uri().path()[prefix..]) {
+            let response = self.unsigned(&tenant, route, request, address).await;
+            log(&tenant, name, response.status().as_u16(), None, started);
+            return response;
+        }
         let contact = tenant.gate.contact.as_ref();
         let meetings = tenant.host.discovery().capabilities.contains(&Capability::Meetings);
         let (answer, name) = match Route::at(&request.uri().path()[prefix..], meetings) {
@@ -58,17 +64,12 @@ impl Shared {
             None => (Err(route::unknown()), "unknown"),
         };
         let answer = answer.unwrap_or_else(|refusal| Answer::refusal(refusal, contact));
-        // No id, key, address, token or body: a log outlives any retention.
-        let (host, reason) = (
-            tenant.host.config().id().as_str(),
+        log(
+            &tenant,
+            name,
+            answer.status,
             answer.reason.as_ref().map(|reason| reason.as_str()),
-        );
-        tracing::info!(
-            host,
-            route = name,
-            status = answer.status,
-            reason,
-            micros = started.elapsed().as_micros() as u64
+            started,
         );
         answer.into_response()
     }
@@ -113,6 +114,12 @@ impl Shared {
     fn refuse(&self, refusal: Refusal, request: &Request) -> Response {
         Answer::refusal(refusal, self.directory.contact(&named_domain(request))).into_response()
     }
+}
+
+/// No id, key, address, token or body: a log outlives any retention.
+fn log(tenant: &Tenant, route: &str, status: u16, reason: Option<&str>, started: Instant) {
+    let (host, micros) = (tenant.host.config().id().as_str(), started.elapsed().as_micros() as u64);
+    tracing::info!(host, route, status, reason, micros);
 }
 
 fn named_domain(request: &Request) -> String {

@@ -4,11 +4,13 @@
 
 mod approval;
 mod booking;
+mod calendars;
 mod contacts;
 mod dishonest;
 mod meetings;
 mod mounting;
 mod nodes;
+mod page;
 mod refusals;
 mod town;
 mod world;

@@ -320,3 +320,22 @@ async fn each_refusal_of_a_meeting_has_its_reason_and_changes_nothing() {
     assert_eq!(refused(town.owner("three").await.act(&approve).await), Reason::PersonRequired);
     assert_eq!(town.stored(), before);
 }
+
+#[tokio::test]
+async fn a_commit_that_was_seen_counts_though_its_host_is_then_down() {
+    let (town, mut meeting) = asked(Database::sqlite()).await;
+    town.accept("three").await;
+    town.kill_at("two", "/commit");
+    town.advance(&mut meeting).await;
+    town.start("two");
+    town.kill_at("three", "");
+    assert_eq!(town.advance(&mut meeting).await, "Confirmed: Confirmed Confirmed Confirmed");
+}
+
+#[tokio::test]
+async fn cancelling_ends_though_a_member_no_longer_knows_the_organizer() {
+    let (town, mut meeting) = asked(Database::sqlite()).await;
+    let remove = schcp_types::OwnerAction::RemoveContact { principal: crate::world::id("one") };
+    town.owner("three").await.act(&remove).await.unwrap();
+    assert_eq!(town.advance(&mut meeting).await, "Cancelled: Cancelled Cancelled Refused");
+}

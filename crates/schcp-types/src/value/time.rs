@@ -5,7 +5,7 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 
 use chrono::{DateTime, SecondsFormat, Utc};
-use chrono_tz::Tz;
+use chrono_tz::{GapInfo, Tz};
 use schcp_units::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,9 +25,12 @@ const LAST_SECOND: i64 = 253_402_300_799;
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// The last instant of the year 9999.
+    pub const MAX: Self = Self(LAST_SECOND * 1000 + 999);
+
     /// The instant this many milliseconds after 1970 began, held within the range.
     pub fn from_unix_millis(millis: i64) -> Self {
-        Self(millis.clamp(0, LAST_SECOND * 1000 + 999))
+        Self(millis.clamp(0, Self::MAX.0))
     }
 
     /// Milliseconds since 1970 began.
@@ -147,6 +150,18 @@ impl TryFrom<i64> for UnixTime {
 /// An IANA time zone, such as `America/Toronto`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Zone(pub Tz);
+
+impl Zone {
+    /// The first instant of `date` here, which is after midnight where the clocks skip that.
+    pub fn start_of(self, date: chrono::NaiveDate) -> Timestamp {
+        let midnight = date.and_time(chrono::NaiveTime::MIN);
+        let first = midnight
+            .and_local_timezone(self.0)
+            .earliest()
+            .or_else(|| GapInfo::new(&midnight, &self.0)?.end);
+        first.map_or(midnight.and_utc().into(), Into::into)
+    }
+}
 
 impl FromStr for Zone {
     type Err = InvalidValue;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
-use schcp_client::{Meeting, Organizer, Stage};
+use schcp_client::{CalendarState, Error, Meeting, Organizer, Stage};
+use schcp_contracts::Contract;
 use serde_json::{Value, json};
 
 use super::file::MeetingFile;
@@ -24,14 +25,17 @@ pub(super) struct Following {
 }
 
 impl Following {
-    /// Yes unless its latest terms were given up.
+    /// Yes unless its latest terms were given up, or a member has left.
     pub(super) async fn follow(
         &self,
         organizer: &Organizer,
         file: MeetingFile,
     ) -> anyhow::Result<Exit> {
         let meeting = self.advance(organizer, file).await?;
-        Ok((meeting.setback().is_none() && meeting.stage() != Stage::Cancelling).into())
+        Ok((meeting.setback().is_none()
+            && meeting.stage() != Stage::Cancelling
+            && is_whole(&meeting))
+        .into())
     }
 
     pub(super) async fn follow_cancellation(
@@ -39,7 +43,8 @@ impl Following {
         organizer: &Organizer,
         file: MeetingFile,
     ) -> anyhow::Result<Exit> {
-        Ok((self.advance(organizer, file).await?.stage() == Stage::Cancelled).into())
+        let meeting = self.advance(organizer, file).await?;
+        Ok((meeting.stage() == Stage::Cancelled && is_whole(&meeting)).into())
     }
 
     async fn advance(
@@ -72,30 +77,42 @@ impl Following {
             return Ok(print_json(&as_json(file)?)?);
         }
         let (meeting, reference, zone) = (&file.meeting, file.reference(), self.common.zone()?);
-        let contract = meeting.contract()?;
-        let terms = contract.claims();
+        let (asked, standing) = (meeting.contract()?, standing_terms(meeting)?);
+        let (asked, terms) = (asked.claims(), standing.claims());
         print_line(format_args!("Meeting {reference} {}: {}", stage(meeting), terms.title))?;
         print_line(format_args!("  When   {}", show_slot(terms.slot, zone)))?;
         print_line(format_args!("  Where  {}", place(&terms.place)))?;
+        if meeting.is_being_revised() {
+            print_line(format_args!(
+                "The revision is {} on {}",
+                asked.title,
+                show_slot(asked.slot, zone)
+            ))?;
+        }
         for calendar in meeting.calendars() {
             print_line(format_args!("  {} {}", calendar.name, calendar.state))?;
         }
-        match (meeting.stage(), meeting.setback()) {
-            (Stage::Confirmed, Some(why)) => {
-                print_line(format_args!("It stands as it was. The revision was given up: {why}."))?
-            }
-            (_, Some(why)) => print_line(format_args!("It was given up: {why}."))?,
-            _ => {}
+        let what = if meeting.is_being_revised() || meeting.stage() == Stage::Confirmed {
+            "The revision"
+        } else {
+            "It"
+        };
+        if let Some(why) = meeting.setback() {
+            print_line(format_args!("{what} was given up: {why}."))?;
         }
-        match meeting.stage() {
-            Stage::Asking => print_line(format_args!(
-                "It lapses at {} unless `schcp meet resume {reference}` commits it. With --wait, that keeps asking.",
-                show(terms.deadline, zone)
+        let resume = format!("`schcp meet resume {reference}`");
+        match (meeting.stage(), meeting.setback()) {
+            (Stage::Asking, None) => print_line(format_args!(
+                "{what} lapses at {} unless {resume} commits it. With --wait, that keeps asking.",
+                show(asked.deadline, zone)
             ))?,
-            Stage::Cancelling => print_line(format_args!(
-                "Run `schcp meet resume {reference}` until every calendar has heard."
-            ))?,
-            Stage::Confirmed | Stage::Cancelled => {}
+            (Stage::Asking | Stage::Cancelling, _) => {
+                print_line(format_args!("Run {resume} until every calendar has heard."))?
+            }
+            (Stage::Cancelled, _) if !is_whole(meeting) => {
+                print_line("Where it was refused, only that calendar's owner can cancel it.")?
+            }
+            (Stage::Confirmed | Stage::Cancelled, _) => {}
         }
         Ok(())
     }
@@ -104,7 +121,7 @@ impl Following {
 pub(super) fn list(common: &Common) -> anyhow::Result<Exit> {
     let (mut files, mut exit) = (Vec::new(), Exit::Yes);
     for file in MeetingFile::all()? {
-        match file.and_then(|file| Ok((file.meeting.contract()?, file))) {
+        match file.and_then(|file| Ok((standing_terms(&file.meeting)?, file))) {
             Ok(both) => files.push(both),
             Err(error) => {
                 warn(format_args!("error: {error:#}"));
@@ -130,10 +147,24 @@ pub(super) fn list(common: &Common) -> anyhow::Result<Exit> {
     Ok(exit)
 }
 
+fn standing_terms(meeting: &Meeting) -> Result<Contract, Error> {
+    meeting.agreed()?.map_or_else(|| meeting.contract(), Ok)
+}
+
+/// Whether no calendar has gone its own way since the meeting was settled.
+fn is_whole(meeting: &Meeting) -> bool {
+    meeting.calendars().iter().all(|calendar| match calendar.state {
+        CalendarState::Refused(_) => false,
+        CalendarState::Cancelled => meeting.stage() != Stage::Confirmed,
+        _ => true,
+    })
+}
+
 fn stage(meeting: &Meeting) -> &'static str {
     match meeting.stage() {
         Stage::Asking if meeting.is_being_revised() => "stands, while its revision waits",
         Stage::Asking => "waits",
+        Stage::Confirmed if !is_whole(meeting) => "has lost a member",
         Stage::Confirmed => "is confirmed",
         Stage::Cancelling => "is being cancelled",
         Stage::Cancelled => "is cancelled",

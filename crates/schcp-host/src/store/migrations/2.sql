@@ -1,5 +1,5 @@
 -- For a booking: its start while it keeps time, and when whatever waits in it lapses.
--- The same table also holds contacts and rules.
+-- The same table also holds the owner's lists, secrets and calendars' busy times.
 ALTER TABLE records ADD COLUMN starts BIGINT;
 ALTER TABLE records ADD COLUMN due BIGINT;
 CREATE INDEX records_by_start ON records (host, starts) WHERE starts IS NOT NULL;

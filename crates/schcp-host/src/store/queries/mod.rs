@@ -30,6 +30,12 @@ pub(crate) enum Kind {
     Proposal,
     Contact,
     Rule,
+    Block,
+    /// The last good reading of another calendar.
+    Calendar,
+    Feed,
+    SignIn,
+    Session,
 }
 
 impl From<Kind> for Param<'_> {
@@ -40,6 +46,11 @@ impl From<Kind> for Param<'_> {
             Kind::Proposal => "proposal",
             Kind::Contact => "contact",
             Kind::Rule => "rule",
+            Kind::Block => "block",
+            Kind::Calendar => "calendar",
+            Kind::Feed => "feed",
+            Kind::SignIn => "sign-in",
+            Kind::Session => "session",
         })
     }
 }

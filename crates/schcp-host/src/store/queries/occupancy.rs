@@ -1,8 +1,8 @@
-//! The time that holds, bookings and change offers take up.
+//! The time that holds, bookings, change offers and blocks take up.
 
 use std::ops::Range;
 
-use schcp_engine::{Busy, MAX_OCCUPIED, Occupied, ResourceId};
+use schcp_engine::{Blocked, Busy, MAX_OCCUPIED, Occupied, ResourceId};
 use schcp_types::{HostId, Timestamp};
 
 use super::{Kind, Tx, time};
@@ -27,7 +27,7 @@ impl Tx<'_> {
         except: &str,
         now: Timestamp,
     ) -> Result<Busy, StoreError> {
-        let sql = "SELECT resource, starts, ends FROM occupancy
+        let sql = "SELECT resource, starts, ends, kind FROM occupancy
             WHERE host = $1 AND starts >= $2 AND starts < $3 AND ends > $4 AND lapses + 0 > $5 AND owner <> $6";
         let params = [
             Text(host.as_str()),
@@ -37,15 +37,16 @@ impl Tx<'_> {
             time(now),
             Text(except),
         ];
-        let mut all = Vec::new();
+        let (mut taken, mut blocks) = (Vec::new(), Vec::new());
         self.0.query(sql, &params, &mut |row| {
-            all.push(Occupied {
-                resource: ResourceId(row.text(0)?.into()),
-                time: instant(row, 1)?..instant(row, 2)?,
-            });
+            let time = instant(row, 1)?..instant(row, 2)?;
+            match row.text(3)? {
+                "block" => blocks.push(time),
+                _ => taken.push(Occupied { resource: ResourceId(row.text(0)?.into()), time }),
+            }
             Ok(())
         })?;
-        Ok(all.into_iter().collect())
+        Ok(Busy::from_iter(taken).and((!blocks.is_empty()).then(|| Blocked::new(None, blocks))))
     }
 
     /// Removes the holds that have lapsed around `window`, before their time is given to another.

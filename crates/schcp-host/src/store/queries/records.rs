@@ -88,6 +88,15 @@ impl Tx<'_> {
         Ok(self.0.execute(sql, &[Text(host.as_str()), kind.into(), Text(id)])? == 1)
     }
 
+    pub(crate) fn remove_records(&mut self, host: &HostId, kind: Kind) -> Result<(), StoreError> {
+        self.0
+            .execute(
+                "DELETE FROM records WHERE host = $1 AND kind = $2",
+                &[Text(host.as_str()), kind.into()],
+            )
+            .map(drop)
+    }
+
     /// The first bookings that keep time and could overlap `window`.
     pub(crate) fn bookings_near(
         &mut self,

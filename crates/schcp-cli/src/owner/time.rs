@@ -1,0 +1,183 @@
+//! `schcp host block`, `unblock`, `calendars`, `feed` and `page`
+
+use anyhow::{Context, bail};
+use clap::Args;
+use cli_support::{Exit, print_json, print_line, warn};
+use schcp_types::{CalendarStatus, Label, OwnerAction, Timestamp, Zone};
+use serde_json::json;
+
+use super::remote::Remote;
+use crate::guest::Window;
+use crate::local_time::{self, show, show_span};
+use crate::system;
+
+#[derive(Args)]
+pub(crate) struct Block {
+    #[command(flatten)]
+    remote: Remote,
+    /// From this time, or the start of this date
+    #[arg(long, value_name = "TIME")]
+    from: String,
+    /// Until this time, or the start of this date
+    #[arg(long, value_name = "TIME")]
+    to: String,
+    /// A note, for you alone
+    #[arg(long)]
+    note: Option<Label>,
+}
+
+impl Block {
+    pub(super) async fn run(self) -> anyhow::Result<Exit> {
+        let zone = self.remote.common.zone()?;
+        let (from, to) = (local_time::parse(&self.from, zone)?, local_time::parse(&self.to, zone)?);
+        let owner = self.remote.connect().await?;
+        let outcome = owner.act(&OwnerAction::Block { from, to, note: self.note }).await?;
+        let block = outcome.block.context("the host named no block")?;
+        if self.remote.common.json { print_json(&block) } else { print_block(&block, zone) }?;
+        match owner.view(from..to).await?.bookings.len() {
+            0 => {}
+            booked => warn(format_args!(
+                "What is already booked then stays: {booked}, which `schcp host bookings` lists."
+            )),
+        }
+        Ok(Exit::Yes)
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Unblock {
+    #[command(flatten)]
+    remote: Remote,
+    /// The reference that `block` printed; without one, list them
+    reference: Option<String>,
+}
+
+impl Unblock {
+    pub(super) async fn run(self) -> anyhow::Result<Exit> {
+        let (owner, zone) = (self.remote.connect().await?, self.remote.common.zone()?);
+        match self.reference {
+            Some(reference) => {
+                owner.act(&OwnerAction::Unblock { id: reference.trim().parse()? }).await?;
+                warn("That time is no longer blocked.");
+            }
+            None => match owner.view(system::now()..Timestamp::MAX).await?.blocks {
+                blocks if self.remote.common.json => print_json(&blocks)?,
+                blocks if blocks.is_empty() => print_line("No time is blocked.")?,
+                blocks => blocks.iter().try_for_each(|block| print_block(block, zone))?,
+            },
+        }
+        Ok(Exit::Yes)
+    }
+}
+
+fn print_block(block: &schcp_types::Block, zone: Zone) -> std::io::Result<()> {
+    let note = block.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
+    print_line(format_args!("{}  {} is blocked{note}", block.id, show_span(&block.time, zone)))
+}
+
+#[derive(Args)]
+pub(crate) struct Calendars {
+    #[command(flatten)]
+    remote: Remote,
+    #[command(flatten)]
+    window: Window,
+}
+
+impl Calendars {
+    pub(super) async fn run(self) -> anyhow::Result<Exit> {
+        let zone = self.remote.common.zone()?;
+        let window = self.window.resolve(zone, system::now())?;
+        let calendars = self.remote.connect().await?.view(window).await?.calendars;
+        if self.remote.common.json {
+            print_json(&calendars)?;
+        } else if calendars.is_empty() {
+            print_line("The host file names no calendars.")?;
+        } else {
+            for calendar in &calendars {
+                print_line(standing(calendar, zone))?;
+                calendar.busy.iter().try_for_each(|time| {
+                    print_line(format_args!("    {}", show_span(time, zone)))
+                })?;
+            }
+        }
+        Ok(calendars.iter().all(|calendar| calendar.error.is_none()).into())
+    }
+}
+
+pub(super) fn standing(
+    CalendarStatus { name, read_at, error, .. }: &CalendarStatus,
+    zone: Zone,
+) -> String {
+    match (error, read_at.map(|time| show(time, zone))) {
+        (None, Some(time)) => format!("{name} was read at {time}."),
+        (None, None) => format!("{name} is being read."),
+        (Some(error), Some(time)) => {
+            format!("{name} cannot be read: {error}. The copy from {time} still counts.")
+        }
+        (Some(error), None) => {
+            format!("{name} cannot be read: {error}. Until it can be, none of its time is offered.")
+        }
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Feed {
+    #[command(flatten)]
+    remote: Remote,
+    /// Make a new URL, and end the old one
+    #[arg(long)]
+    renew: bool,
+}
+
+impl Feed {
+    pub(super) async fn run(self) -> anyhow::Result<Exit> {
+        let hint =
+            "Subscribe to this in your calendar program. Whoever has it can read your bookings.";
+        print_url(&self.remote, OwnerAction::Feed { renew: self.renew }, hint).await
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Page {
+    #[command(flatten)]
+    remote: Remote,
+    /// Sign every browser out instead
+    #[arg(long)]
+    sign_out: bool,
+}
+
+impl Page {
+    pub(super) async fn run(self) -> anyhow::Result<Exit> {
+        if self.sign_out {
+            self.remote.connect().await?.act(&OwnerAction::SignOut).await?;
+            warn("Every browser is signed out.");
+            return Ok(Exit::Yes);
+        }
+        print_url(
+            &self.remote,
+            OwnerAction::SignIn,
+            "Open this within 10 minutes. It signs one browser in.",
+        )
+        .await
+    }
+}
+
+async fn print_url(remote: &Remote, action: OwnerAction, hint: &str) -> anyhow::Result<Exit> {
+    let Some(public) = remote.connect().await?.act(&action).await?.url else {
+        bail!("the host gave no URL")
+    };
+    // A browser knows nothing of --resolve.
+    let (_, routes) = remote.common.client(Vec::new()).await?;
+    let url = routes
+        .iter()
+        .rev()
+        .find_map(|route| route.applied_to(&public.to_url()))
+        .unwrap_or(public.to_url());
+    if remote.common.json {
+        print_json(&json!({ "url": url }))?;
+    } else {
+        warn(hint);
+        print_line(url)?;
+    }
+    Ok(Exit::Yes)
+}

@@ -1,0 +1,259 @@
+//! The page's HTML. `maud` escapes every value, and there is no script.
+
+use axum::response::Html;
+use chrono::{Days, NaiveDate};
+use maud::{DOCTYPE, Markup, html};
+use schcp_engine::HostConfig;
+use schcp_types::{CalendarStatus, Entry, Label, OwnerView, PlaceKind, Question, QuestionKind};
+
+use super::week::{Item, Week};
+
+pub(super) struct Page<'a> {
+    pub(super) view: &'a OwnerView,
+    pub(super) config: &'a HostConfig,
+    pub(super) name: &'a Label,
+    pub(super) token: &'a str,
+    pub(super) week: Week,
+    pub(super) done: Option<&'a str>,
+    pub(super) problem: Option<&'a str>,
+}
+
+impl Page<'_> {
+    pub(super) fn render(&self) -> Html<String> {
+        let Self { view, week, .. } = self;
+        let step = |date: NaiveDate| format!("page?week={date}");
+        document(
+            "",
+            self.name.as_str(),
+            html! {
+                header {
+                    h1 { (self.name) }
+                    (self.form("sign-out", html! { button { "Sign out" } }))
+                }
+                main {
+                    @if let Some(problem) = self.problem { p .problem role="alert" { "Nothing was changed: " (problem) "." } }
+                    @else if let Some(done) = self.done { p .done role="status" { (done) } }
+                    @for calendar in &view.calendars { (self.trouble(calendar)) }
+                    @if view.has_more { p .problem { "There is more than this page can list." } }
+
+                    section aria-labelledby="waiting" {
+                        h2 #waiting { "Waiting for you" }
+                        @if view.waiting.is_empty() { p .quiet { "Nothing waits for you." } }
+                        ul .questions {
+                            @for entry in &view.waiting { @if let Some(question) = entry.question { (self.question(entry, question)) } }
+                        }
+                    }
+                    section aria-labelledby="week" {
+                        div .heading {
+                            h2 #week { "Week of " (week.monday.format("%-d %B %Y")) }
+                            nav aria-label="Weeks" {
+                                a href=(step(week.monday - Days::new(7))) { "Earlier" }
+                                a href="page" { "This week" }
+                                a href=(step(week.monday + Days::new(7))) { "Later" }
+                            }
+                        }
+                        ol .week { @for date in week.days() { (self.day(date)) } }
+                        p .quiet { "Times are in " (week.zone) "." }
+                    }
+                    section aria-labelledby="block" {
+                        h2 #block { "Block time" }
+                        (self.form("block", html! {
+                            label { "From" input type="datetime-local" name="from" required; }
+                            label { "Until" input type="datetime-local" name="to" required; }
+                            label { "Note, for you alone" input name="note" maxlength="120"; }
+                            button .primary { "Block" }
+                        }))
+                    }
+                }
+            },
+        )
+    }
+
+    fn trouble(&self, calendar: &CalendarStatus) -> Markup {
+        html! {
+            @if let Some(error) = &calendar.error {
+                p .problem role="alert" {
+                    strong { (calendar.name) " cannot be read: " } (error) ". "
+                    @match calendar.read_at {
+                        Some(time) => { "The copy from " (self.week.moment(time)) " still counts." }
+                        None => "Until it can be, none of its time is offered.",
+                    }
+                }
+            }
+        }
+    }
+
+    fn question(&self, entry: &Entry, question: Question) -> Markup {
+        let (booking, week) = (&entry.booking, self.week);
+        let about = format!("{} with {}", booking.event.title, entry.who());
+        let answer = |action, label: &str, class: &str| {
+            self.form(
+                action,
+                html! {
+                    input type="hidden" name="id" value=(booking.booking_id);
+                    input type="hidden" name="terms" value=(question.terms);
+                    button class=(class) aria-label={ (label) " " (about) } { (label) }
+                },
+            )
+        };
+        html! {
+            li {
+                p .kind {
+                    @match question.kind {
+                        QuestionKind::Booking => "New booking",
+                        QuestionKind::Move => "Move",
+                        QuestionKind::Meeting => "Meeting",
+                        QuestionKind::Revision => "Change to a meeting",
+                    }
+                }
+                h3 { bdi { (booking.event.title) } " with " bdi { (entry.who()) } }
+                p {
+                    strong { (week.span(question.slot)) }
+                    @if question.slot != booking.slot { ", in place of " (week.span(booking.slot)) }
+                }
+                (details(entry))
+                p .quiet { "It lapses on " (week.moment(question.answer_by)) "." }
+                @if question.kind.needs_signature() {
+                    p { "Your yes needs your own key. On your device, run:" }
+                    code { "schcp host accept " (target(self.config)) " " (entry.reference()) }
+                }
+                div .actions {
+                    @if !question.kind.needs_signature() { (answer("approve", "Approve", "primary")) }
+                    (answer("decline", "Decline", ""))
+                }
+            }
+        }
+    }
+
+    fn day(&self, date: NaiveDate) -> Markup {
+        let items = self.week.on(date, self.view);
+        html! {
+            li aria-current=[(date == self.week.today).then_some("date")] {
+                h3 { (date.format("%a %-d %b")) }
+                @if items.is_empty() { p .quiet { "Nothing booked" } }
+                ul { @for (hours, item) in &items { (self.item(hours, item)) } }
+            }
+        }
+    }
+
+    fn item(&self, hours: &str, item: &Item<'_>) -> Markup {
+        match item {
+            Item::Booking(entry) => html! {
+                li .booking .waits[entry.booking.status.waits()] {
+                    details {
+                        summary {
+                            b { (hours) } " " bdi { (entry.booking.event.title) }
+                            span { bdi { (entry.who()) } @if entry.booking.status.waits() { " (not final)" } }
+                        }
+                        (details(entry))
+                        (self.form("cancel", html! {
+                            input type="hidden" name="id" value=(entry.booking.booking_id);
+                            button .danger { "Cancel this booking" }
+                        }))
+                    }
+                }
+            },
+            Item::Block(block) => html! {
+                li .blocked {
+                    details {
+                        summary { b { (hours) } " Blocked" @if let Some(note) = &block.note { span { (note) } } }
+                        (self.form("unblock", html! {
+                            input type="hidden" name="id" value=(block.id);
+                            button { "Unblock" }
+                        }))
+                    }
+                }
+            },
+            Item::Busy(calendar) => {
+                html! { li .busy { b { (hours) } " Busy" span { (calendar) } } }
+            }
+        }
+    }
+
+    fn form(&self, action: &str, fields: Markup) -> Markup {
+        html! {
+            form method="post" action={ "page?week=" (self.week.monday) } class=(action) {
+                input type="hidden" name="token" value=(self.token);
+                input type="hidden" name="action" value=(action);
+                (fields)
+            }
+        }
+    }
+}
+
+fn details(entry: &Entry) -> Markup {
+    let booking = &entry.booking;
+    html! {
+        dl {
+            @if let Some(place) = booking.place.describe().filter(|_| booking.place.kind != PlaceKind::Host) {
+                dt { "Where" } dd { (place) }
+            }
+            @for (what, text) in entry.details() { dt { (what) } dd dir="auto" { (text) } }
+            @if let Some(total) = booking.total { dt { "Total" } dd { (total) } }
+        }
+    }
+}
+
+pub(super) fn entrance(name: &Label) -> Html<String> {
+    document(
+        "../",
+        name.as_str(),
+        html! {
+            main .alone {
+                h1 { (name) }
+                p { "This signs you in as the owner, on this browser, for 30 days." }
+                form method="post" { button .primary autofocus { "Sign in" } }
+            }
+        },
+    )
+}
+
+pub(super) fn sign_in(base: &str, title: &str, config: &HostConfig) -> Html<String> {
+    document(
+        base,
+        title,
+        html! {
+            main .alone {
+                h1 { (title) }
+                p { "For a link that signs you in, run this where your key is:" }
+                code { "schcp host page " (target(config)) }
+            }
+        },
+    )
+}
+
+pub(super) fn notice(base: &str, title: &str, why: &str) -> Html<String> {
+    document(
+        base,
+        title,
+        html! { main .alone { h1 { (title) } p { (why) } a href={ (base) "page" } { "Open the page" } } },
+    )
+}
+
+/// What the owner's commands take as `HOST`.
+fn target(config: &HostConfig) -> String {
+    let url = config.discovery_url().to_string();
+    url.strip_prefix("https://")
+        .and_then(|rest| rest.strip_suffix(schcp_types::DISCOVERY_PATH))
+        .unwrap_or(&url)
+        .into()
+}
+
+fn document(base: &str, title: &str, body: Markup) -> Html<String> {
+    Html(
+        html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    title { (title) }
+                    link rel="icon" href="data:,";
+                    link rel="stylesheet" href={ (base) "page.css" };
+                }
+                body { (body) }
+            }
+        }
+        .into_string(),
+    )
+}

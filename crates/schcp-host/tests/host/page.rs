@@ -1,0 +1,111 @@
+//! Who can reach the owner's page. What it looks like and does is tested in a browser, with the program.
+
+use schcp_types::{Duration, OwnerAction};
+
+use crate::world::{Database, ENDPOINT, Node, Reply, book, id};
+
+crate::on_both_stores!(only_a_link_from_the_owner_signs_in, another_site_cannot_press_a_button);
+
+fn owned_by(database: &Database, owner: &str) -> Node {
+    Node::new(database, &format!("approval = 'host'\nowner = '{}'", id(owner)))
+}
+
+async fn send(node: &Node, line: &str, headers: &[(&str, &str)], body: &str) -> Reply {
+    let (method, url) = line.split_once(' ').unwrap();
+    let url = if url == "page" { format!("{ENDPOINT}/owner/page") } else { url.into() };
+    let request = headers
+        .iter()
+        .fold(http::Request::builder().method(method).uri(url), |request, (name, value)| {
+            request.header(*name, *value)
+        });
+    node.call(request.body(body.to_owned()).unwrap()).await
+}
+
+async fn link(node: &Node) -> String {
+    node.server
+        .act(&"shop".parse().unwrap(), OwnerAction::SignIn)
+        .await
+        .unwrap()
+        .url
+        .unwrap()
+        .to_string()
+}
+
+async fn sign_in(node: &Node, link: &str) -> Option<String> {
+    let reply = send(node, &format!("POST {link}"), &[], "").await;
+    let cookie = reply.headers.get("set-cookie")?.to_str().unwrap();
+    assert!(
+        cookie.ends_with("Path=/schcp/owner; Max-Age=2592000; Secure; HttpOnly; SameSite=Lax"),
+        "{cookie}"
+    );
+    cookie.split(';').next().map(Into::into)
+}
+
+async fn only_a_link_from_the_owner_signs_in(database: Database) {
+    let node = owned_by(&database, "owner");
+    let opens = async |node: &Node, cookie: &str| {
+        send(node, "GET page", &[("cookie", cookie)], "").await.status
+    };
+    let (first, stale) = (link(&node).await, link(&node).await);
+    assert_eq!(
+        send(&node, &format!("GET {first}"), &[], "").await.status,
+        200,
+        "a preview does not spend it"
+    );
+    let cookie = sign_in(&node, &first).await.unwrap();
+    assert_eq!(sign_in(&node, &first).await, None);
+    let code_as_session = format!("__Secure-schcp-owner={}", stale.rsplit('/').next().unwrap());
+    assert_eq!(
+        [
+            opens(&node, &cookie).await,
+            opens(&node, "a=b").await,
+            opens(&node, &code_as_session).await
+        ],
+        [200, 403, 403]
+    );
+    assert!(
+        !database.run("SELECT id || data FROM records").contains(cookie.split('=').nth(1).unwrap())
+    );
+
+    node.wait(Duration::minutes(10));
+    assert_eq!(sign_in(&node, &stale).await, None);
+    assert_eq!(opens(&owned_by(&database, "a new owner"), &cookie).await, 403);
+    let aged = owned_by(&database, "owner");
+    aged.wait(Duration::days(30));
+    assert_eq!(opens(&aged, &cookie).await, 403);
+    node.server.act(&"shop".parse().unwrap(), OwnerAction::SignOut).await.unwrap();
+    assert_eq!(opens(&node, &cookie).await, 403);
+}
+
+async fn another_site_cannot_press_a_button(database: Database) {
+    let node = owned_by(&database, "owner");
+    let booking = book(&node.agent("guest").await, "10:00").await.unwrap().booking().clone();
+    let cookie = sign_in(&node, &link(&node).await).await.unwrap();
+    let page = send(&node, "GET page", &[("cookie", &cookie)], "").await;
+    let token =
+        str::from_utf8(&page.body).unwrap().split(r#"name="token" value=""#).nth(1).unwrap()[..64]
+            .to_owned();
+    assert!(
+        page.headers["content-security-policy"]
+            .to_str()
+            .unwrap()
+            .contains("frame-ancestors 'none'")
+    );
+
+    let (before, approve) = (
+        database.calendar(),
+        format!("action=approve&id={}&terms={}", booking.booking_id, booking.offer_sha256),
+    );
+    let press = async |cookie: &str, site: &str, body: String| {
+        send(&node, "POST page", &[("cookie", cookie), ("sec-fetch-site", site)], &body)
+            .await
+            .status
+    };
+    assert_eq!(press(&cookie, "same-origin", approve.clone()).await, 403);
+    assert_eq!(press(&cookie, "same-site", format!("{approve}&token={token}")).await, 403);
+    assert_eq!(press("a=b", "same-origin", format!("{approve}&token={token}")).await, 403);
+    assert_eq!(press(&cookie, "same-origin", format!("action=sign_in&token={token}")).await, 400);
+    assert_eq!(database.calendar(), before);
+    assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 303);
+    assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 409);
+}
