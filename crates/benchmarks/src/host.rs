@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use chrono::{NaiveTime, Utc};
+use chrono::{Days, NaiveTime, Utc};
 use futures_util::future::try_join_all;
 use schcp_client::Agent;
 use schcp_types::{AvailabilityRequest, Duration, HoldRequest, Timestamp};
 
 use crate::guard::runtime;
-use crate::served::{Served, Site};
+use crate::served::{PRICED_SERVICE, Served, Site};
 use crate::timing::{Row, Timer, median};
 
 const GUESTS: u32 = 64;
@@ -63,20 +63,10 @@ pub(crate) fn scale(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         })?;
         drop(served);
         copy_bookings(&site, bookings)?;
-        let served = site.serve(None)?;
-        anyhow::Ok((runtime.block_on(served.guests(1))?, served, site, Vec::new()))
+        anyhow::Ok(site)
     };
-    let mut sides = [stocked(1000)?, stocked(timer.size(1_000_000, 2000))?];
-    for _ in 0..timer.rounds {
-        for (guests, .., medians) in &mut sides {
-            medians.push(
-                runtime
-                    .block_on(drive(timer.budget, guests, |guest| a_week(guest, WEEK / 2)))?
-                    .percentile(50),
-            );
-        }
-    }
-    let [few, many] = sides.map(|(.., medians)| median(medians));
+    let [few, many] =
+        week_at_each(timer, [stocked(1000)?, stocked(timer.size(1_000_000, 2000))?], WEEK / 2)?;
     let detail =
         format!("p50 of {many:.2} ms with 1,000,000 bookings stored, and {few:.2} ms with 1,000");
     Ok(vec![Row {
@@ -86,6 +76,49 @@ pub(crate) fn scale(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         target: Some(1.0 / 1.5),
         detail,
     }])
+}
+
+/// A week's availability with a large calendar and without. A second member of staff keeps the answers alike.
+pub(crate) fn with_calendar(timer: &Timer) -> anyhow::Result<Vec<Row>> {
+    let events = timer.size(10_000, 200);
+    let site = |calendars: &str| {
+        Site::with(1, |_| {
+            format!(
+                "resources = [{{ id = 'a', calendars = [{calendars}] }}, {{ id = 'b' }}]\n{PRICED_SERVICE}"
+            )
+        })
+    };
+    let (plain, attached) = (site("")?, site("'work.ics'")?);
+    let first_day = Utc::now().date_naive() - Days::new(4 * 365);
+    std::fs::write(
+        attached.0.path().join("work.ics"),
+        crate::calendar::generate(events, first_day),
+    )?;
+    let [without, with] = week_at_each(timer, [plain, attached], WEEK)?;
+    Ok(vec![Row {
+        name: "calendar-attached".into(),
+        peer: "no calendar",
+        ratio: without / with,
+        target: Some(1.0 / 1.5),
+        detail: format!("p50 of {with:.2} ms with {events} events, and {without:.2} ms with none"),
+    }])
+}
+
+/// The median milliseconds for a week with `free` slots, at two sites that take turns.
+fn week_at_each(timer: &Timer, sites: [Site; 2], free: usize) -> anyhow::Result<[f64; 2]> {
+    let (runtime, served) = (runtime()?, [sites[0].serve(None)?, sites[1].serve(None)?]);
+    let mut medians = [Vec::new(), Vec::new()];
+    for _ in 0..timer.rounds {
+        for (served, medians) in served.iter().zip(&mut medians) {
+            let guests = runtime.block_on(served.guests(1))?;
+            medians.push(
+                runtime
+                    .block_on(drive(timer.budget, &guests, |guest| a_week(guest, free)))?
+                    .percentile(50),
+            );
+        }
+    }
+    Ok(medians.map(median))
 }
 
 pub(crate) fn memory(timer: &Timer) -> anyhow::Result<Vec<Row>> {

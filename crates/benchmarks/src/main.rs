@@ -29,6 +29,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("host-memory", host::memory),
     ("meeting", meeting::run),
     ("calendar-month", calendar::month),
+    ("calendar-attached", host::with_calendar),
 ];
 
 #[derive(Parser)]

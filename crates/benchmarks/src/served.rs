@@ -13,16 +13,16 @@ use schcp_client::{Agent, Client, Target};
 use schcp_types::{Duration, Scope};
 use tempfile::TempDir;
 
+pub(crate) const PRICED_SERVICE: &str = "[[services]]\nid = 'cut'\nname = 'Cut'\nduration = 'PT30M'
+    price = '40 CAD'\ntaxes = [{ label = 'HST', percent = 13 }]";
+
 /// Host files for `schcp serve`, on the disk that the build is on.
 pub(crate) struct Site(pub(crate) TempDir);
 
 impl Site {
     /// Hosts `h0`, `h1` and so on, open 10 hours a day with half-hour slots.
     pub(crate) fn new(hosts: u32, capacity: u32) -> anyhow::Result<Self> {
-        Self::with(hosts, |_| {
-            format!("capacity = {capacity}
-                [[services]]\nid = 'cut'\nname = 'Cut'\nduration = 'PT30M'\nprice = '40 CAD'\ntaxes = [{{ label = 'HST', percent = 13 }}]")
-        })
+        Self::with(hosts, |_| format!("capacity = {capacity}\n{PRICED_SERVICE}"))
     }
 
     /// The same, with the `rest` of each one's file.
