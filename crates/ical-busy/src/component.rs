@@ -94,7 +94,8 @@ impl Component {
     pub(crate) fn optional(&self, name: &'static str) -> Result<Option<&Property>, Error> {
         let mut all = self.all(name);
         let Some(first) = all.next() else { return Ok(None) };
-        match all.find(|other| other.value() != first.value()) {
+        let value = first.value();
+        match all.find(|other| other.value() != value) {
             Some(other) => Err(Cause::Repeated(name).at(other.line)),
             None => Ok(Some(first)),
         }

@@ -34,11 +34,12 @@ impl Rule {
         let mut left = self.count.unwrap_or(u32::MAX);
         let (mut days, mut chosen) = (Vec::new(), Vec::new());
         for period in periods.step_by(self.interval as usize) {
-            let tried =
-                (self.period_start(period)..self.period_start(period + 1)).step_by(DAY as usize);
-            budget.spend(tried.size_hint().0 + self.positions.len(), self)?;
             days.clear();
-            days.extend(tried.filter(|day| self.allows(*day)));
+            for stretch in self.stretches(period) {
+                let tried = stretch.step_by(DAY as usize);
+                budget.spend(tried.size_hint().0 + self.positions.len(), self)?;
+                days.extend(tried.filter(|day| self.allows(*day)));
+            }
             self.choose(days.len() * times.len(), &mut chosen);
             budget.spend(chosen.len(), self)?;
             let occurrences = chosen.iter().map(|n| days[n / times.len()] + times[n % times.len()]);
@@ -84,15 +85,19 @@ impl Rule {
         }
     }
 
-    fn period_start(&self, period: i64) -> Local {
-        match self.period_size() {
-            Size::Fixed { seconds, origin } => origin + period * seconds,
-            Size::Months(months) => {
-                let (year, month0) = (period * months / 12, period * months % 12);
-                let first = NaiveDate::from_ymd_opt(year as i32, month0 as u32 + 1, 1);
-                midnight(first.unwrap_or(NaiveDate::MAX))
+    /// The parts of a period that are worth trying: all of it, or a year's listed months.
+    fn stretches(&self, period: i64) -> impl Iterator<Item = Range<Local>> {
+        let listed = if self.frequency == Frequency::Yearly { &self.months[..] } else { &[] };
+        let whole = listed.is_empty().then(|| match self.period_size() {
+            Size::Fixed { seconds, origin } => {
+                origin + period * seconds..origin + (period + 1) * seconds
             }
-        }
+            Size::Months(months) => {
+                month_start(period * months)..month_start((period + 1) * months)
+            }
+        });
+        let months = listed.iter().map(move |month| period * 12 + month - 1);
+        whole.into_iter().chain(months.map(|month| month_start(month)..month_start(month + 1)))
     }
 
     /// The frequency of each hand of the clock, its step in seconds, its steps, and those allowed.
@@ -142,7 +147,7 @@ impl Rule {
         let fits_weekday = || match self.frequency {
             Frequency::Yearly if self.months.is_empty() => is_listed(0) || is_nth(in_year()),
             Frequency::Yearly | Frequency::Monthly => is_listed(0) || is_nth(in_month()),
-            _ => self.weekdays.iter().any(|(listed, _)| *listed == weekday),
+            _ => self.weekdays.binary_search_by_key(&weekday, |(day, _)| *day).is_ok(),
         };
         fits(&self.months, || [date.month().into()])
             && (self.weekdays.is_empty() || fits_weekday())
@@ -180,6 +185,12 @@ impl Place {
         let nth = (self.0 + 6) / 7;
         Self(nth, nth + (self.1 - self.0) / 7)
     }
+}
+
+/// Months count from January of the year 0.
+fn month_start(month: i64) -> Local {
+    let first = NaiveDate::from_ymd_opt((month / 12) as i32, (month % 12) as u32 + 1, 1);
+    midnight(first.unwrap_or(NaiveDate::MAX))
 }
 
 fn days_in(year: i32) -> i64 {

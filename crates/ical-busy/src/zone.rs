@@ -113,6 +113,8 @@ pub(crate) struct Zones<'a> {
     pub(crate) budget: &'a mut Budget,
     definitions: HashMap<String, &'a Component>,
     found: HashMap<String, Zone>,
+    /// The line last read and its zone, since a line can list thousands of dates.
+    latest: (usize, Option<Zone>),
 }
 
 impl<'a> Zones<'a> {
@@ -123,14 +125,24 @@ impl<'a> Zones<'a> {
                 Some((zone.all("TZID").next()?.text().trim_matches('"').into(), zone))
             })
             .collect();
-        Self { floating: Zone::Iana(floating), budget, definitions, found: HashMap::new() }
+        Self {
+            floating: Zone::Iana(floating),
+            budget,
+            definitions,
+            found: HashMap::new(),
+            latest: (0, None),
+        }
     }
 
     /// Reads `text`, which is one of the values of `property`.
     pub(crate) fn time(&mut self, property: &Property, text: &str) -> Result<Time, Error> {
         let mut time = Time::parse(text).map_err(|cause| cause.at(property.line))?;
-        if let (None, false, Some(name)) = (&time.zone, time.is_date, property.parameter("TZID")) {
-            time.zone = Some(self.find(name, property.line)?);
+        if time.zone.is_none() && !time.is_date {
+            if self.latest.0 != property.line {
+                let zone = property.parameter("TZID").map(|name| self.find(name, property.line));
+                self.latest = (property.line, zone.transpose()?);
+            }
+            time.zone = self.latest.1.clone();
         }
         Ok(time)
     }
