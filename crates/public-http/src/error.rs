@@ -34,8 +34,7 @@ pub enum Error {
 
 impl Error {
     /// Finds our own refusal among the causes, or else keeps the deepest, which says the most.
-    pub(crate) fn from_causes(error: impl StdError + 'static) -> Self {
-        let mut cause: &(dyn StdError + 'static) = &error;
+    pub fn from_causes(mut cause: &(dyn StdError + 'static)) -> Self {
         while let Some(deeper) = cause.source() {
             cause = deeper;
         }

@@ -11,5 +11,5 @@ pub use address::{is_loopback, is_public};
 pub use body::Body;
 pub use client::{Client, Deadline, Request, Response, Sending, Transport};
 pub use error::Error;
-pub use network::ClientBuilder;
+pub use network::{ClientBuilder, PublicResolver};
 pub use route::{Route, RouteError};

@@ -67,7 +67,7 @@ impl ClientBuilder {
     fn reqwest(&self) -> Result<reqwest::ClientBuilder, Error> {
         // Each is stated because another crate in the build may turn reqwest's features on.
         let builder = reqwest::Client::builder()
-            .tls_backend_preconfigured(TLS.clone().map_err(Error::from_causes)?)
+            .tls_backend_preconfigured(TLS.clone().map_err(|error| Error::from_causes(&error))?)
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .no_proxy()
@@ -154,11 +154,12 @@ impl Transport for Network {
 }
 
 fn network_error(error: reqwest::Error) -> Error {
-    Error::from_causes(error.without_url())
+    Error::from_causes(&error.without_url())
 }
 
-/// Hands the connector public addresses only.
-struct PublicResolver;
+/// A resolver for reqwest that hands the connector public addresses only.
+#[derive(Debug, Clone, Copy)]
+pub struct PublicResolver;
 
 impl Resolve for PublicResolver {
     fn resolve(&self, name: Name) -> Resolving {
