@@ -45,6 +45,13 @@ impl<'a> Unverified<'a> {
         Self::parse_within(source, MAX_DOCUMENT_BYTES)
     }
 
+    /// Requires version 1 of the `expected` kind, such as `crawlcheck-mcp-lock`.
+    pub fn of_kind(self, expected: &str) -> Result<Self, Refusal> {
+        require!(kind(&self.json) == Some(expected), WrongKind, "the document is not a {expected}");
+        require!(self.json.read_member("v") == Ok(Some(1)), WrongVersion, "v is not 1");
+        Ok(self)
+    }
+
     /// Checks the digest, the signature, and that the signing policy accepts the keys.
     pub fn verify(self, keys: &Keys, now: Timestamp) -> Result<Verified<'a>, Refusal> {
         let proof = prove(&self.json, keys, now)?;

@@ -6,7 +6,7 @@ use canonical_jose::{Json, JsonError, Sha256Digest, Thumbprint};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use crate::document::{DECISION, Proof, kind};
+use crate::document::{DECISION, Proof};
 use crate::operation::Echo;
 use crate::refusal::require;
 use crate::time::Rfc3339;
@@ -30,12 +30,9 @@ pub struct Receipt(Arc<Contents>);
 impl Receipt {
     /// Checks 1 to 3: kind and version, integrity, issuer.
     pub fn verify(reply: &[u8], keys: &Keys, now: Timestamp) -> Result<Self, Refusal> {
-        let document = Unverified::parse_within(reply, MAX_RECEIPT_BYTES)?;
-        let (source, json) = (document.source, &document.json);
-        require!(kind(json) == Some(DECISION), WrongKind, "the document is not a {DECISION}");
-        require!(json.read_member("v") == Ok(Some(1)), WrongVersion, "v is not 1");
+        let document = Unverified::parse_within(reply, MAX_RECEIPT_BYTES)?.of_kind(DECISION)?;
         let verified = document.verify(keys, now)?;
-        Ok(Self(Arc::new(Contents::read(source, &verified.json, verified.proof)?)))
+        Ok(Self(Arc::new(Contents::read(reply, &verified.json, verified.proof)?)))
     }
 
     /// Checks 4 to 10 for the request that was sent with `nonce`. The first failure refuses.
@@ -113,7 +110,7 @@ impl Receipt {
         &self.0.source
     }
 
-    fn in_scope(
+    pub(crate) fn in_scope(
         &self,
         request: &Request,
         nonce: Option<&Nonce>,

@@ -51,6 +51,11 @@ impl Refusal {
         Self { retry_after, ..self }
     }
 
+    #[cfg(feature = "client")]
+    pub(crate) fn also(self, fault: &str) -> Self {
+        Self { reason: format!("{}; also, {fault}", self.reason), ..self }
+    }
+
     /// The same fault, found in `what` the document leans on.
     pub(crate) fn related(self, what: &str) -> Self {
         let code = match self.code {
@@ -206,6 +211,8 @@ checks! {
     }
     /// 10. The decision permits acting.
     Decision {
+        /// The revocations held list this domain and action, so nothing was asked.
+        Revoked,
         /// The decision is `warn`, and the caller did not opt in.
         DecisionWarn,
         /// The decision is `block`.

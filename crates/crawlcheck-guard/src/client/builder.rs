@@ -1,5 +1,6 @@
 //! A guard's settings.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,6 +13,9 @@ use url::Url;
 use super::guard::{Clock, Guard, Shared};
 use super::key_cache::KeyCache;
 use super::service::Service;
+use super::store::Store;
+use super::sync::Held;
+use super::trail::Trail;
 use crate::preflight::Context;
 use crate::{Nonce, Policy, Template, Timestamp};
 
@@ -32,6 +36,8 @@ pub struct GuardBuilder {
     site_client: Option<Client>,
     clock: Clock,
     nonce: Option<Nonce>,
+    store: Option<PathBuf>,
+    trail: Option<PathBuf>,
 }
 
 impl GuardBuilder {
@@ -46,6 +52,8 @@ impl GuardBuilder {
             site_client: None,
             clock: Box::new(Utc::now),
             nonce: None,
+            store: None,
+            trail: None,
         }
     }
 
@@ -86,6 +94,18 @@ impl GuardBuilder {
     /// The policy for requests that name none.
     pub fn policy(mut self, policy: Policy) -> Self {
         self.context.policy = Some(policy);
+        self
+    }
+
+    /// Starts with the revocations in this file, if it exists, and has each sync store them there.
+    pub fn revocation_store(mut self, path: impl Into<PathBuf>) -> Self {
+        self.store = Some(path.into());
+        self
+    }
+
+    /// Adds each decision to this file as an [`AuditEntry`](crate::AuditEntry), before acting on it.
+    pub fn audit_trail(mut self, path: impl Into<PathBuf>) -> Self {
+        self.trail = Some(path.into());
         self
     }
 
@@ -134,7 +154,17 @@ impl GuardBuilder {
             None => (DEFAULT_BASE.parse().map_err(|_| BuildError::Base)?, self.network.clone()),
         };
         let service_client = self.service_client.map_or_else(|| service_network.build(), Ok)?;
+        let issuer = base.as_str().trim_end_matches('/').to_owned();
+        let store = self.store.map(std::path::absolute).transpose();
+        let store =
+            store.map_err(|cause| BuildError::Store(format!("no revocation store: {cause}")))?;
+        let revocations = Held::load(store.map(|path| Store { path, issuer }));
+        let trail = self.trail.map(|path| {
+            Trail::new(&path).map_err(|cause| BuildError::Trail { path, cause: cause.to_string() })
+        });
         let shared = Shared {
+            revocations: revocations.map_err(|fault| BuildError::Store(fault.to_string()))?,
+            trail: trail.transpose()?,
             service: Service::new(service_client, &base, self.api_key.map(|key| key.0)),
             sites: self.site_client.map_or_else(|| self.network.build(), Ok)?,
             keys: KeyCache::default(),
@@ -179,6 +209,17 @@ pub enum BuildError {
     /// The API key cannot go in a header.
     #[error("the API key holds a line break or another control character")]
     ApiKey,
+    /// The revocation store is damaged, unreadable or another service's, as this says.
+    #[error("{0}")]
+    Store(String),
+    /// The audit trail cannot be opened.
+    #[error("cannot open the audit trail {}: {cause}", path.display())]
+    Trail {
+        /// Its path.
+        path: PathBuf,
+        /// What the system said.
+        cause: String,
+    },
     /// The HTTP client could not be set up.
     #[error("cannot set up HTTP: {0}")]
     Http(#[from] public_http::Error),

@@ -7,8 +7,8 @@ use std::{fmt, io};
 use bytes::Bytes;
 use http::StatusCode;
 use http::header::{CONTENT_LENGTH, HOST, HeaderMap, HeaderName, HeaderValue, TRANSFER_ENCODING};
+use http::response::Parts;
 use public_http::{Deadline, Error, Response};
-use url::Origin;
 
 use super::Guard;
 use super::redirect::Hop;
@@ -119,17 +119,18 @@ pub struct GuardedHop {
 
 /// The last response of a fetch, whatever its status, with the body still to be read.
 #[derive(Debug)]
-pub struct Fetched {
+pub struct Fetched<R = Response> {
     /// The URL that answered.
     pub url: SiteUrl,
     /// Its response.
-    pub response: Response,
+    pub response: R,
     /// Each request with its receipt, in order.
     pub hops: Vec<GuardedHop>,
 }
 
 /// A fetch that stopped short. Earlier hops have had their effect, so look before retrying.
 #[derive(Debug, Clone, thiserror::Error)]
+#[error("{refusal}{}", self.effects())]
 pub struct FetchRefusal {
     /// Why it stopped.
     pub refusal: Refusal,
@@ -137,34 +138,60 @@ pub struct FetchRefusal {
     pub hops: Vec<GuardedHop>,
 }
 
-impl fmt::Display for FetchRefusal {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", self.refusal)?;
-        let mut with_effects =
+impl FetchRefusal {
+    /// A clause for each request with an effect that was sent, to follow the reason.
+    pub fn effects(&self) -> String {
+        let with_effects =
             self.hops.iter().filter(|hop| hop.method.default_action() != Action::Read);
-        with_effects.try_for_each(|GuardedHop { method, url, status, .. }| match status {
-            Some(status) => write!(f, "; already sent: {method} {url} ({status})"),
-            None => write!(f, "; perhaps sent: {method} {url}"),
-        })
+        let clause = |GuardedHop { method, url, status, .. }: &GuardedHop| match status {
+            Some(status) => format!("; already sent: {method} {url} ({status})"),
+            None => format!("; perhaps sent: {method} {url}"),
+        };
+        with_effects.map(clause).collect()
     }
 }
 
 impl Guard {
     /// Requests a URL and follows its redirects, asking CrawlCheck before every hop.
     pub async fn fetch(&self, fetch: Fetch) -> Result<Fetched, FetchRefusal> {
+        let body_timeout = fetch.body_timeout;
+        let send = |request| async {
+            // The fetch's own deadline covers the head.
+            let Response { status, headers, body } =
+                self.shared.sites.send(request, Deadline::after(Duration::MAX)).await?;
+            let mut response = http::Response::new(body);
+            (*response.status_mut(), *response.headers_mut()) = (status, headers);
+            Ok(response)
+        };
+        let Fetched { url, response, hops } = self.fetch_through(fetch, send).await?;
+        let (Parts { status, headers, .. }, mut body) = response.into_parts();
+        body.set_deadline(Deadline::after(body_timeout));
+        Ok(Fetched { url, response: Response { status, headers, body }, hops })
+    }
+
+    /// As [`fetch`](Self::fetch), with each permitted request carried by `send`.
+    ///
+    /// `send` must follow no redirect, and answers for the addresses that it dials and for the
+    /// time that a body takes.
+    pub async fn fetch_through<B, Sent: Future<Output = Result<http::Response<B>, Error>>>(
+        &self,
+        fetch: Fetch,
+        send: impl FnMut(public_http::Request) -> Sent,
+    ) -> Result<Fetched<http::Response<B>>, FetchRefusal> {
         let mut hops = Vec::new();
-        match self.follow(fetch, &mut hops).await {
+        match self.follow(fetch, send, &mut hops).await {
             Ok((url, response)) => Ok(Fetched { url, response, hops }),
             Err(refusal) => Err(FetchRefusal { refusal, hops }),
         }
     }
 
-    async fn follow(
+    async fn follow<B, Sent: Future<Output = Result<http::Response<B>, Error>>>(
         &self,
         fetch: Fetch,
+        mut send: impl FnMut(public_http::Request) -> Sent,
         hops: &mut Vec<GuardedHop>,
-    ) -> Result<(SiteUrl, Response), Refusal> {
-        let Fetch { first: mut hop, action, allow_warn, max_redirects, body_timeout, keep } = fetch;
+    ) -> Result<(SiteUrl, http::Response<B>), Refusal> {
+        let Fetch { first: mut hop, action, allow_warn, max_redirects, keep, .. } = fetch;
         // These could select another site than the one asked about, or cut the body short.
         for name in [HOST, CONTENT_LENGTH, TRANSFER_ENCODING] {
             require!(
@@ -187,49 +214,26 @@ impl Guard {
             })?;
 
             let receipt = permit.receipt().clone();
-            let response = self.send(&hop, permit, &start, deadline).await;
-            hops.push(GuardedHop {
-                method,
-                url: url.clone(),
-                receipt,
-                status: response.as_ref().ok().map(|response| response.status),
-            });
-            let mut response = response?;
-            match hop.redirected(response.status, &response.headers)? {
+            let response = deadline.run(send(hop.request(permit, &start))).await.flatten();
+            let status = response.as_ref().ok().map(http::Response::status);
+            hops.push(GuardedHop { method, url: url.clone(), receipt, status });
+            let response = response.map_err(|error| no_answer(&url, error))?;
+            match hop.redirected(response.status(), response.headers())? {
                 Some(next) => hop = next,
-                None => {
-                    response.body.set_deadline(Deadline::after(body_timeout));
-                    return Ok((url, response));
-                }
+                None => return Ok((url, response)),
             }
         }
         Err(Refusal::new(Code::TooManyRedirects, format!("more than {max_redirects} redirects")))
     }
+}
 
-    async fn send(
-        &self,
-        hop: &Hop,
-        permit: Permit,
-        start: &Origin,
-        deadline: Deadline,
-    ) -> Result<Response, Refusal> {
-        let mut headers = hop.visible_headers(start);
-        headers.insert(RECEIPT_HEADER, permit.receipt_header().try_into().expect("ASCII text"));
-        let request = public_http::Request {
-            method: hop.method.into(),
-            url: hop.url.as_url().clone(),
-            headers,
-            body: hop.body.clone(),
-        };
-        self.shared.sites.send(request, deadline).await.map_err(|error| {
-            let code = match error {
-                Error::NotPublic { .. } => Code::AddressNotPublic,
-                Error::Timeout => Code::Timeout,
-                _ => Code::SiteUnreachable,
-            };
-            Refusal::new(code, format!("no answer from {}: {error}", hop.url.domain()))
-        })
-    }
+fn no_answer(url: &SiteUrl, error: Error) -> Refusal {
+    let code = match error {
+        Error::NotPublic { .. } => Code::AddressNotPublic,
+        Error::Timeout => Code::Timeout,
+        _ => Code::SiteUnreachable,
+    };
+    Refusal::new(code, format!("no answer from {}: {error}", url.domain()))
 }
 
 impl From<Method> for http::Method {
@@ -243,5 +247,15 @@ impl From<Method> for http::Method {
             Method::Delete => Self::DELETE,
             Method::Options => Self::OPTIONS,
         }
+    }
+}
+
+impl TryFrom<&http::Method> for Method {
+    type Error = Refusal;
+
+    fn try_from(method: &http::Method) -> Result<Self, Refusal> {
+        method.as_str().parse().map_err(|_| {
+            Refusal::new(Code::UrlRefused, format!("CrawlCheck does not decide on {method}"))
+        })
     }
 }

@@ -6,15 +6,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use public_http::{Client, Deadline};
+use tokio::task::JoinError;
 use tokio::time::Instant;
 
 use super::GuardBuilder;
 use super::key_cache::KeyCache;
 use super::service::Service;
+use super::sync::Held;
+use super::trail::Trail;
 use crate::preflight::Context;
 use crate::{Code, Keys, Nonce, Pending, Permit, Receipt, Refusal, Request, Timestamp, Verdict};
 
-/// Asks CrawlCheck before each action. Clones share connections, keys and any rate limit.
+/// Asks CrawlCheck before each action. Clones share connections, keys, revocations, the
+/// audit trail and any rate limit.
 #[derive(Clone)]
 pub struct Guard {
     pub(super) shared: Arc<Shared>,
@@ -25,6 +29,8 @@ pub(super) struct Shared {
     pub(super) service: Service,
     pub(super) sites: Client,
     pub(super) keys: KeyCache,
+    pub(super) revocations: Held,
+    pub(super) trail: Option<Trail>,
     pub(super) timeout: Duration,
     pub(super) context: Context,
     pub(super) clock: Clock,
@@ -41,12 +47,19 @@ impl Guard {
     }
 
     /// The same guard, putting each `require_confirmation` to a person through `ask`.
+    ///
+    /// Everything else is shared, so it is cheap to make one for each call.
     pub fn with_confirmation<Answer: Future<Output = bool> + Send + 'static>(
         &self,
         ask: impl Fn(&Pending) -> Answer + Send + Sync + 'static,
     ) -> Self {
         let confirm: Arc<Confirm> = Arc::new(move |pending| Box::pin(ask(pending)));
         Self { shared: self.shared.clone(), confirm: Some(confirm) }
+    }
+
+    /// The same guard with no person to ask, so that `require_confirmation` refuses.
+    pub fn without_confirmation(&self) -> Self {
+        Self { shared: self.shared.clone(), confirm: None }
     }
 
     /// Asks CrawlCheck, and returns a permit only if its receipt allows exactly `request`.
@@ -67,6 +80,15 @@ impl Guard {
         request: &Request,
         deadline: &mut Deadline,
     ) -> Result<Permit, Refusal> {
+        let outcome = self.decide(request, deadline).await;
+        match &self.shared.trail {
+            Some(trail) => trail.record(request, outcome, (self.shared.clock)()).await,
+            None => outcome,
+        }
+    }
+
+    async fn decide(&self, request: &Request, deadline: &mut Deadline) -> Result<Permit, Refusal> {
+        self.revocations().check(request)?;
         let verdict =
             deadline.run(self.ask(request, *deadline)).await.map_err(|_| self.timed_out())??;
         match (verdict, &self.confirm) {
@@ -74,6 +96,10 @@ impl Guard {
                 let remaining = deadline.remaining();
                 let confirmed = confirm(&pending).await;
                 *deadline = Deadline::after(remaining);
+                // A sync may have come while the person thought.
+                self.revocations()
+                    .check(request)
+                    .map_err(|refusal| refusal.with_receipt(pending.receipt()))?;
                 pending.resolve(confirmed, (self.shared.clock)())
             }
             (verdict, _) => verdict.without_confirmation(),
@@ -81,22 +107,31 @@ impl Guard {
     }
 
     async fn ask(&self, request: &Request, deadline: Deadline) -> Result<Verdict, Refusal> {
-        let Shared { service, keys, clock, .. } = &*self.shared;
+        let Shared { service, clock, .. } = &*self.shared;
         let nonce = self.nonce()?;
         let asked_at = Instant::now();
         let reply =
             service.preflight(self.with_defaults(request).preflight_body(&nonce), deadline).await?;
+        let verify = |keys: &_| Receipt::verify(&reply, keys, clock());
+        self.under_keys(asked_at, deadline, verify).await?.check(request, &nonce, clock())
+    }
 
-        let verify = |keys: Arc<Keys>| Receipt::verify(&reply, &keys, clock());
-        let receipt = match verify(keys.current(service, deadline).await?) {
+    /// Verifies a reply, reading the keys again if it names one that is unknown.
+    pub(super) async fn under_keys<T>(
+        &self,
+        asked_at: Instant,
+        deadline: Deadline,
+        verify: impl Fn(&Keys) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        let Shared { service, keys, .. } = &*self.shared;
+        match verify(&*keys.current(service, deadline).await?) {
             Err(refusal)
                 if matches!(refusal.code(), Code::KeyUnknown | Code::RelatedKeyUnknown) =>
             {
-                verify(keys.read_since(asked_at, service, deadline).await?)
+                verify(&*keys.read_since(asked_at, service, deadline).await?)
             }
             outcome => outcome,
-        };
-        receipt?.check(request, &nonce, clock())
+        }
     }
 
     fn with_defaults(&self, request: &Request) -> Request {
@@ -118,9 +153,19 @@ impl Guard {
         Ok(Nonce::from_random(bytes))
     }
 
-    fn timed_out(&self) -> Refusal {
+    pub(super) fn timed_out(&self) -> Refusal {
         let reason = format!("CrawlCheck did not answer within {:?}", self.shared.timeout);
         Refusal::new(Code::Timeout, reason)
+    }
+}
+
+/// Does work on files away from the runtime's own threads.
+pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    match tokio::task::spawn_blocking(work).await.map_err(JoinError::try_into_panic) {
+        Ok(done) => done,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and will drop this task.
+        Err(Err(_)) => std::future::pending().await,
     }
 }
 

@@ -6,7 +6,11 @@ mod guard;
 mod key_cache;
 mod redirect;
 mod service;
+mod store;
+mod sync;
+mod trail;
 
 pub use builder::{ApiKey, BuildError, DEFAULT_BASE, GuardBuilder};
 pub use fetch::{Fetch, FetchRefusal, Fetched, GuardedHop, MAX_REDIRECTS, RECEIPT_HEADER};
 pub use guard::Guard;
+pub use redirect::SAFE_HEADERS;

@@ -3,13 +3,14 @@
 use bytes::Bytes;
 use http::StatusCode;
 use http::header::{self, HeaderMap, HeaderName};
+use public_http::Request;
 use url::Origin;
 
 use crate::refusal::require;
-use crate::{Code, Method, Refusal, SiteUrl};
+use crate::{Code, Method, Permit, RECEIPT_HEADER, Refusal, SiteUrl};
 
 /// The caller's headers that any origin may see.
-const SAFE_HEADERS: [HeaderName; 6] = [
+pub const SAFE_HEADERS: [HeaderName; 6] = [
     header::ACCEPT,
     header::ACCEPT_ENCODING,
     header::ACCEPT_LANGUAGE,
@@ -73,11 +74,19 @@ impl Hop {
         Ok(Some(Self { url, ..self }))
     }
 
-    /// The caller's headers that this hop may see, given where the fetch started.
-    pub(super) fn visible_headers(&self, start: &Origin) -> HeaderMap {
+    /// The request to send, with the headers that it may see given where the fetch started.
+    pub(super) fn request(&self, permit: Permit, start: &Origin) -> Request {
         let at_start = self.url.as_url().origin() == *start;
         let visible =
             self.headers.iter().filter(|(name, _)| at_start || SAFE_HEADERS.contains(name));
-        visible.map(|(name, value)| (name.clone(), value.clone())).collect()
+        let mut headers: HeaderMap =
+            visible.map(|(name, value)| (name.clone(), value.clone())).collect();
+        headers.insert(RECEIPT_HEADER, permit.receipt_header().try_into().expect("ASCII text"));
+        Request {
+            method: self.method.into(),
+            url: self.url.as_url().clone(),
+            headers,
+            body: self.body.clone(),
+        }
     }
 }

@@ -1,18 +1,18 @@
-//! The three requests that a guard makes of CrawlCheck (spec §2, §7).
+//! The requests that a guard makes of CrawlCheck (spec §2, §7).
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use canonical_jose::Json;
-use chrono::{DateTime, Utc};
+use chrono::{DateTime, SecondsFormat, Utc};
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Method, StatusCode};
 use public_http::{Client, Deadline, Error, Request, Response};
 use url::Url;
 
 use crate::{
-    Code, DIRECTORY_PATH, Directory, MAX_DOCUMENT_BYTES, MAX_RECEIPT_BYTES, PREFLIGHT_PATH,
-    ROTATION_PATH, Refusal, Rotation,
+    Code, DIRECTORY_PATH, Directory, MAX_DOCUMENT_BYTES, MAX_RECEIPT_BYTES, MAX_REVOCATION_BYTES,
+    PREFLIGHT_PATH, REVOCATIONS_PATH, ROTATION_PATH, Refusal, Rotation, Timestamp,
 };
 
 /// One mistaken header must not silence a long-running agent for good.
@@ -25,6 +25,7 @@ pub(super) struct Service {
     preflight: Url,
     directory: Url,
     rotation: Url,
+    revocations: Url,
     api_key: Option<HeaderValue>,
     quiet_until: Mutex<Option<Deadline>>,
 }
@@ -41,6 +42,7 @@ impl Service {
             preflight: under_base(PREFLIGHT_PATH),
             directory: under_base(DIRECTORY_PATH),
             rotation: under_base(ROTATION_PATH),
+            revocations: under_base(REVOCATIONS_PATH),
             api_key,
             quiet_until: Mutex::default(),
         }
@@ -77,6 +79,19 @@ impl Service {
             Rotation::parse(&successful_body(response, MAX_DOCUMENT_BYTES).await?)
         };
         read.await.map_err(|cause| unavailable("the rotation record", cause))
+    }
+
+    pub(super) async fn revocations(
+        &self,
+        since: Option<Timestamp>,
+        deadline: Deadline,
+    ) -> Result<Vec<u8>, Refusal> {
+        let mut url = self.revocations.clone();
+        if let Some(since) = since {
+            url.query_pairs_mut()
+                .append_pair("since", &since.to_rfc3339_opts(SecondsFormat::Millis, true));
+        }
+        successful_body(self.send(Request::get(url), deadline).await?, MAX_REVOCATION_BYTES).await
     }
 
     /// Sends, unless CrawlCheck has asked for quiet, and notes it when it does.

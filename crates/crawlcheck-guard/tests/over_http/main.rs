@@ -1,5 +1,7 @@
 //! The guard against services and sites that misbehave, on loopback.
 
+mod revocations;
+
 use std::collections::HashSet;
 use std::convert::Infallible;
 use std::net::SocketAddr;
