@@ -109,3 +109,51 @@ impl Question {
         })
     }
 }
+
+/// What a revocation list says. Each domain is revoked for `connect` and `transact`.
+#[derive(Debug, Clone)]
+pub struct RevocationNotice {
+    /// When the list was made.
+    pub generated_at: Timestamp,
+    /// Where a delta starts. A full list has none.
+    pub since: Option<Timestamp>,
+    /// The domains that it lists.
+    pub revoked: Vec<Domain>,
+    /// The domains that a delta lifts.
+    pub cleared: Vec<Domain>,
+    /// How many are revoked in all.
+    pub active_total: usize,
+    /// Whether it has every change from `since` on.
+    pub delta_complete: bool,
+}
+
+impl RevocationNotice {
+    /// A full list.
+    pub fn full(revoked: Vec<Domain>, generated_at: Timestamp) -> Self {
+        let active_total = revoked.len();
+        Self {
+            generated_at,
+            since: None,
+            revoked,
+            cleared: Vec::new(),
+            active_total,
+            delta_complete: true,
+        }
+    }
+
+    /// The list's body, for the `documents` test key to sign.
+    pub fn body(&self) -> impl Serialize + use<> {
+        let revoked = |domain| json!({ "domain": domain, "actions": ["connect", "transact"], "causes": ["owner_incident"] });
+        json!({
+            "kind": "crawlcheck-revocations",
+            "v": 1,
+            "generated_at": self.generated_at,
+            "since": self.since,
+            "revoked": Vec::from_iter(self.revoked.iter().map(revoked)),
+            "cleared": Vec::from_iter(self.cleared.iter().map(|domain| json!({ "domain": domain }))),
+            "active_total": self.active_total,
+            "delta_complete": self.delta_complete,
+            "poll_seconds": 60,
+        })
+    }
+}
