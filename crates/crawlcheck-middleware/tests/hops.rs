@@ -1,0 +1,159 @@
+//! A guarded client against a mock CrawlCheck and sites on loopback.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use axum::Router;
+use axum::response::IntoResponse;
+use crawlcheck_conformance::Mock;
+use crawlcheck_guard::{Action, Code, Guard, GuardedHop};
+use crawlcheck_middleware::{BuildError, GuardedBuilder, refusal};
+use http::{Extensions, HeaderMap, Method, StatusCode, Uri};
+use reqwest::{Body, ClientBuilder, Proxy, Request, redirect};
+use reqwest_middleware::{Next, RequestBuilder};
+
+type Seen = Arc<Mutex<Vec<(String, HeaderMap)>>>;
+
+/// Every site at once. `/STATUS?URL` redirects, and `/slow` never answers.
+struct World {
+    mock: Mock,
+    sites: SocketAddr,
+    seen: Seen,
+}
+
+impl World {
+    async fn new() -> Self {
+        let seen = Seen::default();
+        let noted = seen.clone();
+        let site = async move |method: Method, uri: Uri, headers: HeaderMap, body: String| {
+            let line =
+                format!("{method} {}{} {body}", headers["host"].to_str().unwrap(), uri.path());
+            noted.lock().unwrap().push((line.trim().into(), headers));
+            match (uri.path()[1..].parse::<StatusCode>(), uri.query()) {
+                (Ok(status), Some(to)) => (status, [("location", to)]).into_response(),
+                _ if uri.path() == "/slow" => std::future::pending().await,
+                _ => "a page".into_response(),
+            }
+        };
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let sites = listener.local_addr().unwrap();
+        tokio::spawn(axum::serve(listener, Router::new().fallback(site)).into_future());
+        let mock = Mock::start(([127, 0, 0, 1], 0).into(), Default::default()).await.unwrap();
+        Self { mock, sites, seen }
+    }
+
+    fn builder(&self, client: ClientBuilder) -> GuardedBuilder {
+        let guard = Guard::builder().base(self.mock.url().clone()).build().unwrap();
+        let names = ["a.example", "b.example", "blocked.example"];
+        let client =
+            names.into_iter().fold(client, |client, name| client.resolve(name, self.sites));
+        GuardedBuilder::new(guard.with_confirmation(|_| async { true }), client)
+    }
+
+    fn requests(&self) -> Vec<String> {
+        self.seen.lock().unwrap().drain(..).map(|(line, _)| line).collect()
+    }
+}
+
+async fn code(request: RequestBuilder) -> Code {
+    refusal(&request.send().await.unwrap_err()).unwrap().refusal.code()
+}
+
+#[tokio::test]
+async fn a_redirect_is_guarded_whatever_policy_the_builder_had() {
+    let world = World::new().await;
+    let client =
+        world.builder(ClientBuilder::new().redirect(redirect::Policy::limited(9))).build().unwrap();
+    assert_eq!(
+        code(client.get("http://a.example/302?http://blocked.example/")).await,
+        Code::DecisionBlock
+    );
+    assert_eq!(
+        code(client.get("http://a.example/").with_extension(Action::Administer)).await,
+        Code::DecisionBlock
+    );
+    assert_eq!(code(client.get(format!("http://{}/", world.sites))).await, Code::UrlRefused);
+    assert_eq!(code(client.request(Method::TRACE, "http://a.example/")).await, Code::UrlRefused);
+    assert_eq!(world.requests(), ["GET a.example/302"]);
+}
+
+#[tokio::test]
+async fn each_hop_has_its_receipt_and_secrets_stay_at_the_first_origin() {
+    let world = World::new().await;
+    let defaults = HeaderMap::from_iter([("x-key".parse().unwrap(), "se\"cret".parse().unwrap())]);
+    let client = ClientBuilder::new().default_headers(defaults).user_agent("agent");
+    let client = world.builder(client).build().unwrap();
+    let request = client.get("http://a.example/302?http://b.example/page").bearer_auth("secret");
+    let response = request.send().await.unwrap();
+    assert_eq!(response.url().as_str(), "http://b.example/page");
+
+    let hops: &Vec<GuardedHop> = response.extensions().get().unwrap();
+    let seen = world.seen.lock().unwrap().clone();
+    let [(_, first), (_, second)] = &seen[..] else { panic!("{seen:?}") };
+    assert_eq!([&first["x-key"], &first["authorization"]], ["se\"cret", "Bearer secret"]);
+    assert_eq!([&second["x-key"], &second["user-agent"]], ["", "agent"]);
+    assert!(!second.contains_key("authorization"));
+    assert_eq!(second["crawlcheck-receipt"], format!("v=1; sha256={}", hops[1].receipt.digest()));
+    assert_eq!(response.text().await.unwrap(), "a page");
+
+    let host = HeaderMap::from_iter([(http::header::HOST, "blocked.example".parse().unwrap())]);
+    let built = world.builder(ClientBuilder::new().default_headers(host)).build();
+    assert!(matches!(built, Err(BuildError::ReservedHeader(_))));
+}
+
+#[tokio::test]
+async fn a_body_follows_a_307_unless_it_was_streamed() {
+    let world = World::new().await;
+    let client = world.builder(ClientBuilder::new()).build().unwrap();
+    let post =
+        |status, body| client.post(format!("http://a.example/{status}?/next")).body::<Body>(body);
+    let stream = || Body::wrap(String::from("one"));
+
+    post(307, "one".into()).send().await.unwrap();
+    assert_eq!(world.requests(), ["POST a.example/307 one", "POST a.example/next one"]);
+    post(303, stream()).header("content-length", 3).send().await.unwrap();
+    assert_eq!(world.requests(), ["POST a.example/303 one", "GET a.example/next"]);
+    assert_eq!(code(post(307, stream())).await, Code::SiteUnreachable);
+    assert_eq!(world.requests(), ["POST a.example/307 one"]);
+}
+
+#[tokio::test]
+async fn the_guard_sees_what_other_middleware_made_of_a_request() {
+    fn divert<'a>(
+        mut request: Request,
+        extensions: &'a mut Extensions,
+        next: Next<'a>,
+    ) -> std::pin::Pin<
+        Box<dyn Future<Output = reqwest_middleware::Result<reqwest::Response>> + Send + 'a>,
+    > {
+        request.url_mut().set_host(Some("blocked.example")).unwrap();
+        next.run(request, extensions)
+    }
+    let world = World::new().await;
+    let client = world.builder(ClientBuilder::new()).with(divert).build().unwrap();
+    assert_eq!(code(client.get("http://a.example/")).await, Code::DecisionBlock);
+}
+
+#[tokio::test]
+async fn reqwests_own_error_comes_back_only_from_the_first_hop() {
+    let world = World::new().await;
+    let client = world.builder(ClientBuilder::new()).build().unwrap();
+    let short = Duration::from_millis(500);
+    assert!(
+        client.get("http://a.example/slow").timeout(short).send().await.unwrap_err().is_timeout()
+    );
+    assert_eq!(code(client.post("http://a.example/303?/slow").timeout(short)).await, Code::Timeout);
+}
+
+#[tokio::test]
+async fn an_explicit_proxy_is_kept_and_names_resolve_to_public_addresses_only() {
+    let world = World::new().await;
+    let through = |host| {
+        let proxy = Proxy::all(format!("http://{host}:{}", world.sites.port())).unwrap();
+        world.builder(ClientBuilder::new().proxy(proxy)).build().unwrap().get("http://a.example/")
+    };
+    assert_eq!(code(through("localhost")).await, Code::AddressNotPublic);
+    through("127.0.0.1").send().await.unwrap();
+    assert_eq!(world.requests(), ["GET a.example/"]);
+}
