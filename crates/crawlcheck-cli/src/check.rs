@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use agent_support::{Confirming, GuardOptions, hint};
 use anyhow::{Context, ensure};
-use canonical_jose::Json;
+
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
 use crawlcheck_guard::{Action, Decision, Permit, Receipt, Refusal};
@@ -11,7 +12,6 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::operation::Operation;
-use crate::options::{Deciding, Service, hint};
 
 #[derive(Args)]
 pub(crate) struct Check {
@@ -28,9 +28,9 @@ pub(crate) struct Check {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    deciding: Deciding,
+    confirming: Confirming,
     #[command(flatten)]
-    service: Service,
+    options: GuardOptions,
 }
 
 impl Check {
@@ -39,7 +39,7 @@ impl Check {
             self.save.as_ref().is_none_or(|path| *path != *"-"),
             "--save needs a file; --json prints the receipt"
         );
-        let allow_warn = self.deciding.allow_warn;
+        let allow_warn = self.options.allow_warn;
         let request = self
             .domain
             .parse()
@@ -47,8 +47,8 @@ impl Check {
             .and_then(|domain| self.operation.request(domain, self.action));
         let outcome = match request {
             Ok(request) => {
-                self.deciding
-                    .guard(self.service.builder())?
+                self.confirming
+                    .confirming(&self.options.guard(|builder| builder)?)
                     .check(&request.allow_warn(allow_warn))
                     .await
             }
@@ -65,7 +65,7 @@ impl Check {
             (None, _) => {}
         }
         match &outcome {
-            _ if self.json => print_json(&Answer::new(&outcome, receipt)?)?,
+            _ if self.json => print_json(&Answer::new(&outcome, receipt))?,
             Ok(permit) => print_line(format_args!(
                 "proceed: {}, by receipt {}",
                 permit.request(),
@@ -90,15 +90,9 @@ struct Answer<'a> {
 }
 
 impl<'a> Answer<'a> {
-    fn new(
-        outcome: &'a Result<Permit, Refusal>,
-        receipt: Option<&Receipt>,
-    ) -> anyhow::Result<Self> {
+    fn new(outcome: &'a Result<Permit, Refusal>, receipt: Option<&Receipt>) -> Self {
         let refusal = outcome.as_ref().err();
-        let one_line = |receipt: &Receipt| {
-            anyhow::Ok(RawValue::from_string(Json::parse(receipt.as_bytes())?.to_canonical())?)
-        };
-        Ok(Self {
+        Self {
             proceed: refusal.is_none(),
             code: refusal.map_or("ok".into(), |refusal| refusal.code().to_string()),
             reason: refusal.map(Refusal::reason),
@@ -106,7 +100,7 @@ impl<'a> Answer<'a> {
                 .and_then(Refusal::retry_after)
                 .map(|wait| wait.as_secs_f64().ceil() as u64),
             decision: receipt.and_then(Receipt::decision),
-            receipt: receipt.map(one_line).transpose()?,
-        })
+            receipt: receipt.map(Receipt::to_one_line),
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the documents in a file: one, an array of them, or JSON Lines.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 use crawlcheck_guard::MAX_DOCUMENT_BYTES;
 use serde::de::IgnoredAny;
@@ -46,8 +46,11 @@ impl Piece {
     }
 }
 
-/// Reads a file as pieces. It is JSON Lines if its first line is a whole value.
+/// Reads a file as pieces. It is JSON Lines if its first line is a whole value, or if it is not
+/// JSON as a whole and a later line is an object.
 pub(crate) struct Pieces<R> {
+    /// What was read before the file turned out to be JSON Lines.
+    read_ahead: Cursor<Vec<u8>>,
     reader: BufReader<R>,
     lines_read: usize,
     is_json_lines: bool,
@@ -55,14 +58,14 @@ pub(crate) struct Pieces<R> {
 
 impl<R: Read> Pieces<R> {
     pub(crate) fn new(reader: BufReader<R>) -> Self {
-        Self { reader, lines_read: 0, is_json_lines: false }
+        Self { read_ahead: Cursor::default(), reader, lines_read: 0, is_json_lines: false }
     }
 
     /// The next pieces, or none at the end. An error follows the pieces that came before it.
     pub(crate) fn next_batch(&mut self) -> (Vec<Piece>, io::Result<()>) {
         let (mut batch, mut size) = (Vec::new(), 0);
         // An empty buffer may be a pipe that has paused, and what has come should not wait for it.
-        while size == 0 || (size < BATCH_BYTES && !self.reader.buffer().is_empty()) {
+        while size == 0 || (size < BATCH_BYTES && self.has_buffered()) {
             match self.next_piece() {
                 Ok(Some(piece)) => {
                     size += piece.bytes.len().max(1024);
@@ -74,9 +77,15 @@ impl<R: Read> Pieces<R> {
         (batch, Ok(()))
     }
 
+    fn has_buffered(&self) -> bool {
+        !self.reader.buffer().is_empty()
+            || self.read_ahead.position() < self.read_ahead.get_ref().len() as u64
+    }
+
     fn next_piece(&mut self) -> io::Result<Option<Piece>> {
         let mut bytes = Vec::new();
-        let mut reader = (&mut self.reader).take(MAX_DOCUMENT_BYTES as u64 + 1);
+        let mut reader =
+            (&mut self.read_ahead).chain(&mut self.reader).take(MAX_DOCUMENT_BYTES as u64 + 1);
         loop {
             let start = bytes.len();
             if reader.read_until(b'\n', &mut bytes)? == 0 && reader.limit() > 0 {
@@ -90,7 +99,13 @@ impl<R: Read> Pieces<R> {
         self.is_json_lines =
             self.is_json_lines || serde_json::from_slice::<IgnoredAny>(&bytes).is_ok();
         if !self.is_json_lines {
+            let first_line = bytes.len();
             reader.read_to_end(&mut bytes)?;
+            if bytes[first_line..].split(|&byte| byte == b'\n').any(is_object) && !is_json(&bytes) {
+                self.read_ahead = Cursor::new(bytes.split_off(first_line));
+                self.is_json_lines = true;
+                return Ok(Some(Piece { line: Some(self.lines_read), bytes }));
+            }
         }
         if reader.limit() == 0 {
             let limit = MAX_DOCUMENT_BYTES >> 20;
@@ -100,4 +115,13 @@ impl<R: Read> Pieces<R> {
         }
         Ok(Some(Piece { line: self.is_json_lines.then_some(self.lines_read), bytes }))
     }
+}
+
+/// An indented line is part of a larger value.
+fn is_object(line: &[u8]) -> bool {
+    line.starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(line).is_ok()
+}
+
+fn is_json(bytes: &[u8]) -> bool {
+    serde_json::Deserializer::from_slice(bytes).into_iter::<IgnoredAny>().all(|value| value.is_ok())
 }

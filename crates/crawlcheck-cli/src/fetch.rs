@@ -2,26 +2,27 @@
 
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
-use std::path::PathBuf;
-use std::sync::Arc;
+
 use std::time::Duration;
 
+use agent_support::{Confirming, GuardOptions, hint, seconds};
 use anyhow::Context;
-use canonical_jose::Json;
+
 use clap::Args;
 use cli_support::{Exit, print_line, warn};
-use crawlcheck_guard::{Action, Fetched, MAX_DOCUMENT_BYTES, Method, Receipt, SiteUrl};
+use crawlcheck_guard::{Action, Fetched, GuardBuilder, MAX_DOCUMENT_BYTES, Method, SiteUrl};
 use http::{HeaderName, HeaderValue};
 use public_http::{Body, Route};
 
-use crate::options::{self, Deciding, Service};
+use crate::operation::method;
 
 #[derive(Args)]
+#[command(mut_arg("audit", |audit| audit.alias("receipts")))]
 pub(crate) struct Fetch {
     /// The http or https URL
     url: String,
     /// The method [default: GET, or POST with --data]
-    #[arg(short = 'X', long, value_parser = options::method)]
+    #[arg(short = 'X', long, value_parser = method)]
     method: Option<Method>,
     /// A header, as 'Name: value'; it goes only to the first URL's origin
     #[arg(short = 'H', long)]
@@ -35,45 +36,27 @@ pub(crate) struct Fetch {
     /// Dial URL for DOMAIN, even at a private address; may be repeated
     #[arg(long, value_name = "DOMAIN=URL")]
     resolve: Vec<Route>,
-    /// Add each hop's receipt to this file, as JSON Lines
-    #[arg(long, value_name = "FILE")]
-    receipts: Option<PathBuf>,
     /// Stop at a body longer than this
     #[arg(long, value_name = "BYTES")]
     max_size: Option<u64>,
     /// The time allowed for the body to arrive
-    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = options::seconds)]
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
     body_timeout: Duration,
     #[command(flatten)]
-    deciding: Deciding,
+    confirming: Confirming,
     #[command(flatten)]
-    service: Service,
+    options: GuardOptions,
 }
 
 impl Fetch {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
-        let mut fetch = match self.url.parse() {
+        let fetch = match self.url.parse() {
             Ok(url) => self.request(url)?,
             Err(refusal) => return Ok(failed(format_args!("refused: {refusal}"))),
         };
 
-        let log = self.receipts.as_ref().map(|path| {
-            File::options()
-                .create(true)
-                .append(true)
-                .open(path)
-                .with_context(|| format!("cannot write {}", path.display()))
-        });
-        let log = log.transpose()?.map(Arc::new);
-        if let Some(log) = log.clone() {
-            fetch = fetch.keep_receipts(move |permit| append(&log, permit.receipt()));
-        }
-        let builder = self
-            .resolve
-            .into_iter()
-            .fold(self.service.builder(), |builder, route| builder.route(route));
-
-        match self.deciding.guard(builder)?.fetch(fetch).await {
+        let routed = |builder| self.resolve.into_iter().fold(builder, GuardBuilder::route);
+        match self.confirming.confirming(&self.options.guard(routed)?).fetch(fetch).await {
             Ok(Fetched { url, mut response, .. }) => {
                 response.body.set_limit(self.max_size.unwrap_or(u64::MAX));
                 Ok(match print_body(response.body).await? {
@@ -88,11 +71,7 @@ impl Fetch {
                 })
             }
             Err(stopped) => {
-                warn(format_args!("refused: {stopped}{}", options::hint(&stopped.refusal)));
-                if let (Some(log), Some(receipt)) = (log, stopped.refusal.receipt()) {
-                    append(&log, receipt).context("cannot keep the receipt")?;
-                }
-                Ok(Exit::No)
+                Ok(failed(format_args!("refused: {stopped}{}", hint(&stopped.refusal))))
             }
         }
     }
@@ -102,7 +81,7 @@ impl Fetch {
             self.method.unwrap_or(if self.data.is_some() { Method::Post } else { Method::Get });
         let mut fetch = crawlcheck_guard::Fetch::new(method, url)
             .body(self.data.as_deref().map(read_data).transpose()?.unwrap_or_default())
-            .allow_warn(self.deciding.allow_warn)
+            .allow_warn(self.options.allow_warn)
             .body_timeout(self.body_timeout);
         if let Some(action) = self.action {
             fetch = fetch.with_action(action);
@@ -139,11 +118,6 @@ fn read_data(data: &str) -> anyhow::Result<Vec<u8>> {
         MAX_DOCUMENT_BYTES >> 20
     );
     Ok(bytes)
-}
-
-fn append(mut log: &File, receipt: &Receipt) -> io::Result<()> {
-    let line = Json::parse(receipt.as_bytes()).map_err(io::Error::other)?.to_canonical() + "\n";
-    log.write_all(line.as_bytes())
 }
 
 /// Streams exact bytes to a file or pipe. A terminal gets text, so that a page cannot drive it.

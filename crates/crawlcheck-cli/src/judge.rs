@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow};
 use canonical_jose::{Json, Sha256Digest, Thumbprint};
 use cli_support::{Exit, printable};
 use crawlcheck_guard::{
-    Acceptance, Code, Keys, Nonce, Receipt, Refusal, Request, Timestamp, Unverified,
+    Acceptance, AuditEntry, Code, Keys, Nonce, Receipt, Refusal, Request, Timestamp, Unverified,
 };
 use rayon::prelude::*;
 use serde::Serialize;
@@ -18,6 +18,8 @@ use crate::documents::{Document, Piece, Pieces};
 
 /// Lines are printed in order, so this many wait in memory at once.
 const LINES_HELD: usize = 1024;
+
+const NO_RECEIPT: &str = "no_receipt";
 
 pub(crate) struct Judge {
     /// Without keys, every document is refused for the same reason.
@@ -40,7 +42,7 @@ impl Judge {
             Err(error) => return Ok(Err(error)),
         };
         let file = path.to_string_lossy();
-        let mut worst = None;
+        let (mut worst, mut any) = (None, false);
         loop {
             let (batch, read) = pieces.next_batch();
             let documents: Vec<_> = batch.par_iter().flat_map_iter(Piece::documents).collect();
@@ -50,13 +52,15 @@ impl Judge {
                     .map(|document| self.line(&file, document))
                     .collect::<Vec<_>>()
                 {
-                    worst = worst.max(Some(exit));
+                    (worst, any) = (worst.max(exit), true);
                     writeln!(out, "{line}")?;
                 }
             }
             out.flush()?;
             match read {
                 Err(cause) => return Ok(Err(anyhow!("cannot read {file}: {cause}"))),
+                // Unsigned entries alone prove nothing.
+                Ok(()) if batch.is_empty() && any && worst.is_none() => return Ok(Ok(Exit::No)),
                 Ok(()) if batch.is_empty() => {
                     return Ok(worst.with_context(|| format!("{file} holds no documents")));
                 }
@@ -65,15 +69,16 @@ impl Judge {
         }
     }
 
-    fn line(&self, file: &str, document: &Document<'_>) -> (Exit, String) {
+    /// There is no exit status for a trail's refusal with no receipt, which is neither proof nor fault.
+    fn line(&self, file: &str, document: &Document<'_>) -> (Option<Exit>, String) {
         let (exit, finding) =
             match document.text.as_ref().map(|text| self.document(text.as_bytes())) {
-                Ok(Ok(finding)) => (Exit::Yes, finding),
+                Ok(Ok(finding)) => (finding.accepted.then_some(Exit::Yes), finding),
                 Ok(Err(refusal)) => {
-                    (Exit::No, Finding::refused(refusal.code(), refusal.reason().into()))
+                    (Some(Exit::No), Finding::refused(refusal.code(), refusal.reason().into()))
                 }
                 Err(cause) => (
-                    Exit::Unreadable,
+                    Some(Exit::Unreadable),
                     Finding::refused(Code::Malformed, format!("not valid JSON: {cause}")),
                 ),
             };
@@ -91,8 +96,13 @@ impl Judge {
     fn document(&self, text: &[u8]) -> Result<Finding, Refusal> {
         const NOT_PERMISSION: &str = "(--act checks if it permits acting)";
         let keys = self.keys.as_ref().map_err(Refusal::clone)?;
+        let document = Unverified::parse(text)?;
+        let entry = AuditEntry::read(&document)?;
         if self.request.is_none() && self.nonce.is_none() {
-            let document = Unverified::parse(text)?.verify(keys, self.now)?;
+            if let Some(entry) = entry {
+                return self.entry(&entry, keys);
+            }
+            let document = document.verify(keys, self.now)?;
             let kind = document.kind().unwrap_or("document");
             let member = |name| document.get(name).and_then(Json::as_str);
             let reason = match (member("decision"), member("action"), member("domain")) {
@@ -109,6 +119,8 @@ impl Judge {
             ));
         }
 
+        let text =
+            entry.as_ref().and_then(AuditEntry::unverified_receipt).map_or(text, str::as_bytes);
         let receipt = Receipt::verify(text, keys, self.now)?;
         let reason = if let Some(request) = &self.request {
             receipt.audit(request, self.nonce.as_ref(), self.now)?;
@@ -127,6 +139,27 @@ impl Judge {
                 .map_or("something unknown".into(), |decision| decision.to_string());
             format!("carries the nonce, and decides {decision} {NOT_PERMISSION}")
         };
+        Ok(Finding::accepted(receipt.acceptance(), reason, receipt.digest(), receipt.signer()))
+    }
+
+    fn entry(&self, entry: &AuditEntry, keys: &Keys) -> Result<Finding, Refusal> {
+        let (at, request) = (entry.at(), entry.request());
+        let did = match entry.refused() {
+            None => format!("at {at} the guard proceeded with {request}"),
+            Some(code) => format!("at {at} the guard refused {request} with {code}"),
+        };
+        let Some(receipt) = entry.verify(keys, self.now)? else {
+            let reason = format!("{did}; there is no receipt to verify");
+            return Ok(Finding {
+                accepted: false,
+                code: NO_RECEIPT.into(),
+                reason,
+                sha256: None,
+                kid: None,
+            });
+        };
+        let proof = if entry.refused().is_none() { "permitted it" } else { "is authentic" };
+        let reason = format!("{did}; the receipt {proof}");
         Ok(Finding::accepted(receipt.acceptance(), reason, receipt.digest(), receipt.signer()))
     }
 }
@@ -149,6 +182,7 @@ impl fmt::Display for Line<'_> {
         self.item.iter().try_for_each(|item| write!(f, " item {item}"))?;
         match &self.finding {
             Finding { accepted: true, reason, .. } => write!(f, ": accepted: {reason}"),
+            Finding { code, reason, .. } if code == NO_RECEIPT => write!(f, ": noted: {reason}"),
             Finding { code, reason, .. } => write!(f, ": refused: {code}: {reason}"),
         }
     }

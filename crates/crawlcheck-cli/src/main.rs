@@ -5,9 +5,12 @@ mod conform;
 mod documents;
 mod fetch;
 mod judge;
+mod lock;
+mod mcp;
 mod mock;
 mod operation;
-mod options;
+mod revocations;
+mod trust;
 mod verify;
 
 use std::process::ExitCode;
@@ -26,6 +29,14 @@ enum Command {
     Check(check::Check),
     /// Fetch a URL to standard output, asking before every hop
     Fetch(fetch::Fetch),
+    /// Keep CrawlCheck's list of revoked sites
+    #[command(subcommand)]
+    Revocations(revocations::Revocations),
+    /// Pin an MCP server's tools, and see what has changed
+    #[command(subcommand)]
+    Lock(lock::Lock),
+    /// Serve check and fetch as MCP tools, over standard input and output
+    Mcp(mcp::Mcp),
     /// Run a local issuer with a test key, to try the guard offline
     Mock(mock::Mock),
     /// Run a guard suite against this guard, or another through an adapter
@@ -43,6 +54,9 @@ fn run(command: Command) -> anyhow::Result<Exit> {
             Command::Verify(verify) => verify.run().await,
             Command::Check(check) => check.run().await,
             Command::Fetch(fetch) => fetch.run().await,
+            Command::Revocations(revocations) => revocations.run().await,
+            Command::Lock(lock) => lock.run().await,
+            Command::Mcp(mcp) => mcp.run().await,
             Command::Mock(mock) => mock.run().await,
             Command::Conform(conform) => conform.run().await,
         }

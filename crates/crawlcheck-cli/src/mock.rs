@@ -16,6 +16,9 @@ pub(crate) struct Mock {
     /// Decide so for a domain: allow, warn, require_confirmation, block or unsupported; may be repeated
     #[arg(long, value_name = "DOMAIN=DECISION", value_parser = decision)]
     decide: Vec<(Domain, Decision)>,
+    /// List a domain as revoked for connect and transact; may be repeated
+    #[arg(long, value_name = "DOMAIN")]
+    revoke: Vec<Domain>,
 }
 
 impl Mock {
@@ -27,6 +30,7 @@ impl Mock {
                 .with_context(|| {
                     format!("cannot listen on port {}; choose another with --port", self.port)
                 })?;
+        self.revoke.into_iter().for_each(|domain| mock.revoke(domain));
         let base = mock.url().as_str().trim_end_matches('/');
         let banner = format!(
             "A mock CrawlCheck is listening on {base}
@@ -37,6 +41,7 @@ It signs with a public test key. Stop it with Ctrl-C. In another terminal, try:
   crawlcheck check blocked.example read --base {base}
   crawlcheck check shop.example transact --base {base}
   crawlcheck fetch https://good.example/ --base {base} --resolve good.example={base}
+  crawlcheck revocations sync --base {base}
 
 Names that start with blocked., warn., confirm. or unsupported. get that decision."
         );

@@ -8,15 +8,13 @@ use clap::Args;
 use cli_support::read_text;
 use crawlcheck_guard::{Action, Domain, MAX_RECEIPT_BYTES, Method, Request, SiteUrl, ToolCall};
 
-use crate::options;
-
 #[derive(Args)]
 pub(crate) struct Operation {
     /// Exactly this URL on the site
     #[arg(long, conflicts_with = "tool")]
     url: Option<String>,
     /// The method for --url [default: GET]
-    #[arg(long, requires = "url", value_parser = options::method)]
+    #[arg(long, requires = "url", value_parser = method)]
     method: Option<Method>,
     /// Exactly this MCP tool: a file with its JSON definition
     #[arg(long, value_name = "FILE")]
@@ -50,4 +48,8 @@ impl Operation {
         };
         Ok(request.with_action(action))
     }
+}
+
+pub(crate) fn method(text: &str) -> anyhow::Result<Method> {
+    Ok(text.to_uppercase().parse()?)
 }

@@ -1,5 +1,9 @@
 //! The program, run as its users run it, against `crawlcheck mock`.
 
+mod agents;
+#[path = "../../../agent-support/official-client/mod.rs"]
+mod official_client;
+
 use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
@@ -25,7 +29,15 @@ struct Run {
 
 impl Desk {
     fn new() -> Self {
-        let arguments = ["mock", "--port", "0", "--decide", "listed.example=block"];
+        let arguments = [
+            "mock",
+            "--port",
+            "0",
+            "--decide",
+            "listed.example=block",
+            "--revoke",
+            "revoked.example",
+        ];
         let mut mock =
             Command::new(PROGRAM).args(arguments).stdout(Stdio::piped()).spawn().unwrap();
         let banner = BufReader::new(mock.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
@@ -41,6 +53,8 @@ impl Desk {
         let output = Command::new(PROGRAM)
             .args(line.split(' ').map(|word| word.replace("BASE", &self.base)))
             .current_dir(&self.folder)
+            .env("HOME", self.folder.path())
+            .env_remove("XDG_STATE_HOME")
             .output()
             .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
@@ -64,9 +78,13 @@ impl Desk {
         fs::write(self.folder.path().join(name), bytes).unwrap();
     }
 
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.folder.path().join(name)).unwrap()
+    }
+
     fn receipt(&self) -> Value {
         assert_eq!(self.run("check good.example read --base BASE --save r.json").status, 0);
-        serde_json::from_slice(&fs::read(self.folder.path().join("r.json")).unwrap()).unwrap()
+        serde_json::from_str(&self.read("r.json")).unwrap()
     }
 }
 
@@ -154,6 +172,11 @@ fn a_saved_receipt_verifies_however_it_was_saved() {
         (format!("{receipt}\r\n\r\n{receipt}"), 0, "ok ok"),
         (format!("{receipt:#}{receipt:#}"), 0, "ok ok"),
         (format!("{receipt}\n{{\"cut\n{receipt}\n"), 2, "ok malformed ok"),
+        (format!("{{\"cut\n{receipt}\n\n{receipt}"), 2, "malformed ok ok"),
+        (format!("{{\"cut\":\r\n{receipt}\r\n"), 2, "malformed ok"),
+        (format!("cut\ncut too\n{receipt}\n"), 2, "malformed malformed ok"),
+        (format!("[\n{receipt},\n{receipt}\n]"), 0, "ok ok"),
+        (format!("{receipt:#}").replacen(',', "", 1), 2, "malformed"),
         (receipt.to_string().replacen('{', r#"{"decision":"block","#, 1), 1, "malformed"),
         (format!("{}{}", "[".repeat(100_000), "]".repeat(100_000)), 1, "malformed"),
         ("[]".into(), 2, ""),
@@ -168,7 +191,7 @@ fn a_saved_receipt_verifies_however_it_was_saved() {
 fn fetch_prints_the_page_and_keeps_receipts_that_verify() {
     let desk = Desk::new();
     let fetch = |rest: &str| {
-        desk.run(&format!("fetch {rest} --base BASE --resolve good.example=BASE --resolve blocked.example=BASE --receipts log"))
+        desk.run(&format!("fetch {rest} --base BASE --resolve good.example=BASE --resolve blocked.example=BASE --audit log"))
     };
 
     let page = fetch("https://good.example/ -H Accept:text/plain");
@@ -207,7 +230,7 @@ fn conform_passes_our_suite_and_fails_a_wrong_expectation() {
     assert!(ours.status == 0 && ours.out.contains(" passed, 0 failed, 0 skipped"), "{ours:?}");
 
     let mut suite: Value =
-        serde_json::from_str(include_str!("../vectors/guard-acceptance.json")).unwrap();
+        serde_json::from_str(include_str!("../../vectors/guard-acceptance.json")).unwrap();
     suite["cases"].as_array_mut().unwrap().truncate(2);
     suite["cases"][0]["expect"]["proceed"] = false.into();
     suite["cases"][0]["id"] = "a\u{1b}[2J".into();
