@@ -1,7 +1,7 @@
 //! A receipt with all its checks, and a whole guard call over loopback.
 
 use std::io::{BufRead, BufReader, Read};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use anyhow::Context;
 use chrono::Utc;
@@ -53,6 +53,19 @@ pub(crate) fn receipt(timer: &Timer) -> anyhow::Result<Vec<Row>> {
 }
 
 pub(crate) fn call(timer: &Timer) -> anyhow::Result<Vec<Row>> {
+    let (mut mock, base) = start_mock()?;
+    let (request, runtime) = (Exchange::new()?.request, runtime()?);
+    let guard = Guard::builder().base(base.parse()?).build()?;
+    let theirs =
+        sdk(json!({ "domain": request.domain(), "operation": request.operation(), "base": base }))?;
+    let ours = side(|| Ok(runtime.block_on(guard.check(&request))?));
+    let row = timer.compare("guard-call", 20.0, ours, [(SDK, theirs)])?;
+    mock.wait()?;
+    Ok(vec![row])
+}
+
+/// A mock in a process of its own, which ends when waited for, and its base URL.
+pub(crate) fn start_mock() -> anyhow::Result<(Child, String)> {
     let mut mock = Command::new(std::env::current_exe()?)
         .arg("--serve-mock")
         .stdin(Stdio::piped())
@@ -62,15 +75,7 @@ pub(crate) fn call(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         .lines()
         .next()
         .context("the mock did not start")??;
-
-    let (request, runtime) = (Exchange::new()?.request, runtime()?);
-    let guard = Guard::builder().base(base.parse()?).build()?;
-    let theirs =
-        sdk(json!({ "domain": request.domain(), "operation": request.operation(), "base": base }))?;
-    let ours = side(|| Ok(runtime.block_on(guard.check(&request))?));
-    let row = timer.compare("guard-call", 20.0, ours, [(SDK, theirs)])?;
-    mock.wait()?;
-    Ok(vec![row])
+    Ok((mock, base))
 }
 
 /// Serves until standard input closes, so it cannot outlive the benchmark.
