@@ -6,6 +6,7 @@ mod guard;
 mod host;
 mod meeting;
 mod python;
+mod revocations;
 mod served;
 mod signatures;
 mod timing;
@@ -21,6 +22,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("canonical-json", canonical::run),
     ("receipt", guard::receipt),
     ("guard-call", guard::call),
+    ("revocations", revocations::run),
     ("token", signatures::token),
     ("signed-request", signatures::request),
     ("host-sqlite", host::on_sqlite),
