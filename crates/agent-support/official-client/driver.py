@@ -1,6 +1,7 @@
 """Drives a stdio MCP server with the official Python client.
 
 Usage: driver.py JOB, where JOB is JSON: {"command": [...], "elicitation": bool, "calls": [...]}.
+An optional "mode" is the client's: "auto" (the default), "legacy" or a protocol version.
 
 A call is {"tool", "arguments", "answer"?}. `answer` is what the person says to each question
 during that call: "yes", "no", "decline" or "cancel" (the default). An argument of the form
@@ -44,7 +45,8 @@ async def drive(job):
     program, *arguments = job["command"]
     server = StdioServerParameters(command=program, args=arguments, env=dict(os.environ))
     callback = person if job["elicitation"] else None
-    async with Client(server, elicitation_callback=callback, read_timeout_seconds=60) as client:
+    mode = job.get("mode", "auto")
+    async with Client(server, mode=mode, elicitation_callback=callback, read_timeout_seconds=60) as client:
         listed = await client.list_tools()
         for call in job["calls"]:
             questions = []

@@ -5,15 +5,20 @@ use std::time::Duration;
 
 use cli_support::printable;
 use crawlcheck_guard::{Guard, Pending};
-use rmcp::RoleServer;
-use rmcp::model::{ElicitRequestParams, ElicitationAction, ElicitationSchema};
-use rmcp::service::{ElicitationMode, RequestContext};
+use rmcp::model::{ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema};
+use tokio::sync::{mpsc, oneshot};
 
-const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
+pub(crate) const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
 
 /// The person behind one tool call. The model cannot answer for them.
 #[derive(Clone)]
-pub struct Person(pub(crate) RequestContext<RoleServer>);
+pub struct Person(pub(crate) Option<mpsc::Sender<Question>>);
+
+/// Dropping it answers no.
+pub(crate) struct Question {
+    pub(crate) form: ElicitRequestParams,
+    pub(crate) reply: oneshot::Sender<ElicitResult>,
+}
 
 impl Person {
     /// The same guard, putting `require_confirmation` to this person, or refusing if it cannot.
@@ -30,7 +35,7 @@ impl Person {
 
     /// Whether the client can show them a form.
     pub fn can_be_asked(&self) -> bool {
-        self.0.peer.supported_elicitation_modes().contains(&ElicitationMode::Form)
+        self.0.is_some()
     }
 
     /// Asks a yes-or-no question. Anything but a yes in time, on a call still wanted, is no.
@@ -42,13 +47,13 @@ impl Person {
                 .required_bool_with("proceed", |field| field.title("Proceed"))
                 .build_unchecked(),
         };
-        let asking = self.0.peer.create_elicitation_with_timeout(form, Some(TIME_TO_ANSWER));
-        let Some(Ok(answer)) = self.0.ct.run_until_cancelled(asking).await else {
-            return false;
+        let (reply, replied) = oneshot::channel();
+        let is_yes = async {
+            self.0.as_ref()?.send(Question { form, reply }).await.ok()?;
+            let answer = replied.await.ok()?;
+            Some(answer.action == ElicitationAction::Accept && answer.content?["proceed"] == true)
         };
-        !self.0.ct.is_cancelled()
-            && answer.action == ElicitationAction::Accept
-            && answer.content.is_some_and(|content| content["proceed"] == true)
+        tokio::time::timeout(TIME_TO_ANSWER, is_yes).await == Ok(Some(true))
     }
 }
 

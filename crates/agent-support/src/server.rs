@@ -1,12 +1,10 @@
 //! An MCP server of typed tools, over standard input and output.
 
-use std::borrow::Cow;
 use std::pin::Pin;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, Implementation, JsonObject,
-    ListToolsResult, PaginatedRequestParams, ProtocolVersion, ServerCapabilities, ServerConfig,
-    Tool, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, Implementation, JsonObject, ListToolsResult,
+    PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -15,6 +13,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::call::{Call, Waiting};
 use crate::{Person, Refused};
 
 /// Tools that share a state, such as a guard.
@@ -22,10 +21,11 @@ use crate::{Person, Refused};
 pub struct Server<S> {
     config: ServerConfig,
     state: S,
-    tools: Vec<(Tool, Box<Call<S>>)>,
+    tools: Vec<(Tool, Box<Start<S>>)>,
+    waiting: Waiting,
 }
 
-type Call<S> = dyn Fn(S, Value, Person) -> Result<Running, Refused> + Send + Sync;
+type Start<S> = dyn Fn(S, Value, Person) -> Running + Send + Sync;
 type Running = Pin<Box<dyn Future<Output = Result<Value, Refused>> + Send>>;
 
 /// What a tool does to the world, as a hint to the client.
@@ -45,7 +45,7 @@ impl<S: Clone + Send + Sync + 'static> Server<S> {
         let config = ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new(name, version))
             .with_instructions(instructions);
-        Self { config, state, tools: Vec::new() }
+        Self { config, state, tools: Vec::new(), waiting: Waiting::default() }
     }
 
     /// Adds a tool. Its arguments' type gives its schema, and its answer must be an object.
@@ -72,8 +72,9 @@ impl<S: Clone + Send + Sync + 'static> Server<S> {
         let start = move |state, arguments: Value, person| {
             // Read by our own reader, whose errors name the argument.
             let arguments = canonical_jose::from_slice(arguments.to_string().as_bytes());
-            let calling = call(state, arguments.map_err(Refused::invalid_arguments)?, person);
-            Ok(Box::pin(async { calling.await.map(|answer| json!(answer)) }) as Running)
+            let calling = arguments.map(|arguments| call(state, arguments, person));
+            let calling = calling.map_err(Refused::invalid_arguments);
+            Box::pin(async { calling?.await.map(|answer| json!(answer)) }) as Running
         };
         self.tools.push((tool, Box::new(start)));
         self
@@ -92,11 +93,6 @@ impl<S: Clone + Send + Sync + 'static> Server<S> {
 impl<S: Clone + Send + Sync + 'static> ServerHandler for Server<S> {
     fn get_info(&self) -> ServerConfig {
         self.config.clone()
-    }
-
-    /// Later versions do not let a server ask anything in the middle of a call.
-    fn supported_protocol_versions(&self) -> Cow<'static, [ProtocolVersion]> {
-        ProtocolVersion::known_up_to(&ProtocolVersion::V_2025_11_25).into()
     }
 
     async fn list_tools(
@@ -120,12 +116,10 @@ impl<S: Clone + Send + Sync + 'static> ServerHandler for Server<S> {
                 None,
             ));
         };
-        let arguments = request.arguments.unwrap_or_default().into();
-        let outcome = async { start(self.state.clone(), arguments, Person(context))?.await };
-        Ok(match outcome.await {
-            Ok(answer) => CallToolResult::structured(answer),
-            Err(refused) => CallToolResult::structured_error(json!(refused)),
-        }
-        .into())
+        let call = self.waiting.resume(&request)?.unwrap_or_else(|| {
+            let arguments = request.arguments.unwrap_or_default().into();
+            Call::start(&context, |person| start(self.state.clone(), arguments, person))
+        });
+        call.advance(&context, &self.waiting).await
     }
 }
