@@ -88,8 +88,11 @@ impl Revocations {
     }
 
     fn find(&self, name: &str) -> Option<Revocation<'_>> {
-        let index = self.starts.binary_search_by_key(&name, |&start| name_in(&self.lines[start..]));
-        Some(Revocation::read(self.line(self.starts[index.ok()?])))
+        // A tab sorts before any character of a name, so lines sort as their names do.
+        let (key, lines) = ([name, "\t"].concat(), self.lines.as_bytes());
+        let index = self.starts.partition_point(|&start| lines[start..] < *key.as_bytes());
+        let line = self.line(*self.starts.get(index)?);
+        line.starts_with(&key).then(|| Revocation::read(line))
     }
 
     fn line(&self, start: usize) -> &str {
