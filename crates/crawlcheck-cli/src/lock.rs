@@ -1,5 +1,6 @@
 //! `crawlcheck lock`
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -16,13 +17,16 @@ use crate::trust::Trust;
 
 #[derive(Subcommand)]
 pub(crate) enum Lock {
-    /// Print an unsigned lock that approves a tool list
+    /// Make an unsigned lock that approves a tool list
     Make {
         /// A tools/list result, or an array of tools; - is standard input
         tools: PathBuf,
         /// The server that the tools are from
         #[arg(long, value_name = "URL")]
         server: Option<Url>,
+        /// Write this file, which a list that is refused leaves as it was
+        #[arg(long, value_name = "FILE")]
+        out: Option<PathBuf>,
     },
     /// Verify a lock, and name the tools that were added, removed or changed
     Check(Box<Check>),
@@ -59,13 +63,18 @@ struct Answer {
 impl Lock {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
-            Self::Make { tools, server } => {
+            Self::Make { tools, server, out } => {
                 let lock = crawlcheck_lock::Lock::new(
                     read_tools(&tools)?,
                     server,
                     Utc::now().trunc_subsecs(3),
                 );
-                writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&lock)?)?;
+                let text = serde_json::to_string_pretty(&lock)? + "\n";
+                match out.filter(|path| *path != *"-") {
+                    Some(path) => replace(&path, &text)
+                        .with_context(|| format!("cannot write {}", path.display()))?,
+                    None => io::stdout().write_all(text.as_bytes())?,
+                }
                 Ok(Exit::Yes)
             }
             Self::Check(check) => {
@@ -131,4 +140,10 @@ impl Answer {
 fn read_tools(path: &Path) -> anyhow::Result<Tools> {
     Tools::parse(read_text(path, MAX_DOCUMENT_BYTES)?.as_bytes())
         .with_context(|| format!("{} is not a whole tool list", path.display()))
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let draft = path.with_added_extension("new");
+    fs::write(&draft, text)?;
+    fs::rename(draft, path)
 }

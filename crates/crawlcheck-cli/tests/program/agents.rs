@@ -45,13 +45,15 @@ fn a_lock_names_what_changed_and_must_be_signed_unless_it_is_your_own() {
         "live",
         r#"{"result":{"tools":[{"name":"d\u001b"},{"name":"b","title":"b"},{"name":"a"}]}}"#,
     );
-    desk.write("own", desk.run("lock make approved --server https://a.example/mcp").out);
+    desk.run("lock make approved --server https://a.example/mcp --out own");
     let lock = Lock::new(Tools::parse(approved.as_bytes()).unwrap(), None, Utc::now());
     let signed = json!(sign(&test_key("documents"), lock)).to_string();
     desk.write("signed", &signed);
     desk.write("forged", signed.replace(r#""name":"c""#, r#""name":"d""#));
     desk.write("short", desk.read("own").replace(r#""count": 3"#, r#""count": 4"#));
     desk.write("page", r#"{"tools":[],"nextCursor":"2"}"#);
+
+    assert_eq!(desk.run("lock make page --out own").status, 2);
 
     for (line, status, code) in [
         ("own approved --unsigned --server https://a.example/mcp", 0, "ok"),
@@ -130,6 +132,11 @@ fn the_production_lock_finds_the_live_tools_unchanged() {
 #[test]
 #[ignore = "needs python3 with pip"]
 fn the_official_mcp_client_fetches_is_refused_and_confirms() {
+    // Elicitation is a request from the server in the first, and a second call in the other.
+    ["legacy", "2026-07-28"].into_iter().for_each(use_the_mcp_server);
+}
+
+fn use_the_mcp_server(mode: &str) {
     let desk = Desk::new();
     desk.run("revocations sync --base BASE --revocations store");
     let line = "mcp --base BASE --revocations store --audit trail --resolve good.example=BASE \
@@ -137,7 +144,8 @@ fn the_official_mcp_client_fetches_is_refused_and_confirms() {
     let line = line.replace("BASE", &desk.base);
     let command: Vec<_> = [PROGRAM].into_iter().chain(line.split(' ')).collect();
     let drive = |elicitation: bool, calls: Value| {
-        let job = json!({ "command": command, "elicitation": elicitation, "calls": calls });
+        let job =
+            json!({ "command": command, "mode": mode, "elicitation": elicitation, "calls": calls });
         official_client::drive(desk.folder.path(), &job)
     };
     let fetch = |arguments: Value| json!({ "tool": "fetch", "arguments": arguments });
