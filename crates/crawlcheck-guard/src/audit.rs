@@ -1,6 +1,7 @@
 //! One line of an audit trail: what a guard decided, with the receipt (spec §12).
 
 use canonical_jose::Json;
+use chrono::SubsecRound;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -39,7 +40,7 @@ impl AuditEntry {
         Self {
             kind: KIND.into(),
             v: 1,
-            at,
+            at: at.trunc_subsecs(3),
             domain: request.domain.clone(),
             action: request.action,
             operation: request.operation.clone(),
