@@ -3,12 +3,14 @@
 mod input;
 mod output;
 mod prompt;
+mod report;
 
 use std::process::ExitCode;
 
 pub use input::{open, read_text};
-pub use output::{print_json, print_line, print_report, printable, warn};
+pub use output::{print_json, print_line, printable, warn};
 pub use prompt::{ask, can_ask};
+pub use report::{ReportOptions, print_report};
 
 /// How a command ended. Later variants are worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

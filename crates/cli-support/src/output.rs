@@ -3,10 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use conformance_report::Report;
 use serde::Serialize;
-
-use crate::Exit;
 
 /// `text` with whatever could move the cursor, start a line or reorder text written as an escape.
 pub fn printable(text: impl Display) -> String {
@@ -37,16 +34,4 @@ pub fn warn(line: impl Display) {
 /// Prints `value` as one line of JSON.
 pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     writeln!(io::stdout(), "{}", serde_json::to_string(value)?)
-}
-
-/// Prints a conformance report.
-pub fn print_report(report: &Report, json: bool) -> io::Result<Exit> {
-    if json {
-        print_json(report)?;
-    } else {
-        report.checks.iter().try_for_each(print_line)?;
-        print_line("")?;
-        print_line(report.tally())?;
-    }
-    Ok(report.succeeded().into())
 }

@@ -1,9 +1,16 @@
 #![doc = include_str!("../README.md")]
 
+mod filter;
+mod junit;
+mod known_failures;
+
 use std::fmt;
 
 use serde::ser::SerializeStruct;
 use serde::{Serialize, Serializer};
+
+pub use filter::{Filter, NoSuchCheck};
+pub use known_failures::KnownFailures;
 
 /// The checks of one run. As JSON it is `{passed, failed, skipped, checks}`.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -62,6 +69,35 @@ pub struct Check {
     pub status: Status,
     /// What happened and, for a failure, what was expected.
     pub detail: String,
+    /// What was checked, in a run over several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target: Option<String>,
+    /// What lies behind a failure.
+    #[serde(flatten)]
+    pub evidence: Evidence,
+}
+
+/// What it takes to understand a failure without running it again.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+pub struct Evidence {
+    /// The rule that was broken.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    /// What was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    /// What came back.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response: Option<String>,
+}
+
+impl Evidence {
+    /// A labelled line for each part that is there.
+    pub fn lines(&self) -> impl Iterator<Item = String> {
+        [("rule:", &self.rule), ("request:", &self.request), ("response:", &self.response)]
+            .into_iter()
+            .filter_map(|(label, text)| Some(format!("{label:<10}{}", text.as_ref()?)))
+    }
 }
 
 impl Check {
@@ -71,7 +107,12 @@ impl Check {
             Ok(detail) => (Status::Pass, detail),
             Err(detail) => (Status::Fail, detail),
         };
-        Self { id: id.into(), status, detail }
+        Self { id: id.into(), status, detail, target: None, evidence: Evidence::default() }
+    }
+
+    /// A check that does not apply, and why.
+    pub fn skip(id: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self { status: Status::Skip, ..Self::judge(id, Ok(reason.into())) }
     }
 }
 
