@@ -13,7 +13,12 @@ const MAX_BYTES: usize = 16 << 10;
 
 /// Makes a key at `path`. The file appears whole or not at all, and never replaces another.
 pub(crate) fn create(path: &Path) -> anyhow::Result<PrivateKey> {
-    let key = PrivateJwk(PrivateKey::from_seed(&Zeroizing::new(system::random()?)));
+    write(path, PrivateKey::from_seed(&Zeroizing::new(system::random()?)))
+}
+
+pub(crate) fn write(path: &Path, key: PrivateKey) -> anyhow::Result<PrivateKey> {
+    let key = PrivateJwk(key);
+
     // Sized up front, so that no copy of the secret is left behind by growing.
     let mut text = Zeroizing::new(Vec::with_capacity(256));
     serde_json::to_writer_pretty(&mut *text, &key)?;

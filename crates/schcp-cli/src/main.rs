@@ -1,5 +1,6 @@
 //! The `schcp` program.
 
+mod conform;
 mod guest;
 mod home;
 mod inspect;
@@ -10,6 +11,7 @@ mod mandate;
 mod owner;
 mod private_file;
 mod reach;
+mod sim;
 mod system;
 mod vectors;
 
@@ -52,6 +54,10 @@ enum Command {
     Mandate(Box<mandate::MandateCommand>),
     /// Explain and check a token, a mandate, a key or a signed request
     Inspect(inspect::Inspect),
+    /// Check a host's conformance over the wire
+    Conform(Box<conform::Conform>),
+    /// Serve a simulated world of hosts on this machine
+    Sim(sim::Sim),
     /// Replay the test vectors against this implementation, or another through an adapter
     Vectors(vectors::Vectors),
 }
@@ -71,6 +77,8 @@ fn main() -> ExitCode {
         Command::Keygen(keygen) => keygen.run(),
         Command::Mandate(mandate) => mandate.run(),
         Command::Inspect(inspect) => inspect.run(),
+        Command::Conform(conform) => block_on(Builder::new_current_thread(), conform.run()),
+        Command::Sim(sim) => block_on(Builder::new_multi_thread(), sim.run()),
         Command::Vectors(vectors) => vectors.run(),
     })
 }

@@ -18,6 +18,7 @@ use tracing::level_filters::LevelFilter;
 use super::{Database, read_host_file};
 use crate::key_file;
 use crate::reach::Reach;
+use crate::system::stop_signal;
 
 #[derive(Args)]
 pub(crate) struct Serve {
@@ -216,23 +217,6 @@ fn banner(hosts: &[Host], address: SocketAddr, database: &Database) -> String {
     format!(
         "Serving {serving} on http://{address}\nBookings are kept in {database}{new}.\nTo try it from this machine:\n  schcp slots {target}{service}{routes}\n  schcp {second} {target}{booked}{routes}"
     )
-}
-
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    let (mut interrupt, mut terminate) = {
-        use tokio::signal::unix::{SignalKind, signal};
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-    };
-    #[cfg(windows)]
-    let (mut interrupt, mut terminate) =
-        (tokio::signal::windows::ctrl_c()?, tokio::signal::windows::ctrl_close()?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-        }
-    })
 }
 
 fn network(text: &str) -> anyhow::Result<IpNet> {

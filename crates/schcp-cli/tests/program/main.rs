@@ -3,6 +3,7 @@
 mod adapter;
 mod booking;
 mod busy;
+mod conform;
 mod desk;
 mod page;
 mod people;
