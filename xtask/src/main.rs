@@ -1,5 +1,6 @@
 //! `cargo xtask`
 
+mod conformance;
 mod drift;
 mod vectors;
 
@@ -8,16 +9,13 @@ use std::process::{Command, ExitCode};
 
 use anyhow::Context;
 use clap::Parser;
-use cli_support::{Exit, print_line};
-use conformance_report::{Check, Report};
-
-use crate::vectors::FILES;
+use cli_support::Exit;
 
 /// Maintainers' tasks.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Replay every committed vector and suite against the reference implementations
+    /// Run the vectors, the guard suite and the SchCP runner against the reference implementations
     Conformance,
     /// Rebuild the generated files
     Vectors {
@@ -37,7 +35,7 @@ enum Task {
 
 fn main() -> ExitCode {
     cli_support::finish(match Task::parse() {
-        Task::Conformance => conformance(&root()),
+        Task::Conformance => conformance::run(&root()),
         Task::Vectors { check } => {
             vectors::build().and_then(|files| drift::reconcile(&root(), &files, check))
         }
@@ -50,28 +48,6 @@ fn root() -> PathBuf {
     let manifest =
         std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     Path::new(&manifest).join("..")
-}
-
-fn conformance(root: &Path) -> anyhow::Result<Exit> {
-    let mut all = Report::default();
-    for file in FILES {
-        let path = file.path();
-        let replayed = std::fs::read_to_string(root.join(&path))
-            .map_err(Into::into)
-            .and_then(|text| file.replay(&text));
-        let report = replayed.unwrap_or_else(|cause| {
-            Report::from_iter([Check::judge(
-                &path,
-                Err(format!("{cause}; run `cargo xtask vectors`")),
-            )])
-        });
-        print_line(format_args!("{path:<32} {}", report.tally()))?;
-        report.failures().try_for_each(print_line)?;
-        all.checks.extend(report.checks);
-    }
-    print_line("")?;
-    print_line(all.tally())?;
-    Ok(all.succeeded().into())
 }
 
 fn bench(name: Option<String>, json: bool) -> anyhow::Result<Exit> {
