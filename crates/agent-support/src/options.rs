@@ -28,7 +28,7 @@ pub struct Service {
     timeout: Duration,
     /// Send requests through this HTTP proxy
     #[arg(long, value_name = "URL")]
-    proxy: Option<Url>,
+    pub proxy: Option<Url>,
 }
 
 impl Service {
@@ -94,6 +94,18 @@ pub struct GuardOptions {
 }
 
 impl GuardOptions {
+    /// Whether any option was given that only a guard would use.
+    pub fn is_given(&self) -> bool {
+        let Self { allow_warn, agent, template, policy, audit, store } = self;
+        *allow_warn
+            || agent.is_some()
+            || template.is_some()
+            || policy.is_some()
+            || audit.is_some()
+            || store.revocations.is_some()
+            || store.service.base.is_some()
+    }
+
     /// A guard for one command, with no one to ask. `adjust` adds settings, such as routes.
     pub fn guard(
         &self,

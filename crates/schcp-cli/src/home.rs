@@ -10,6 +10,9 @@ use schcp_types::PrincipalId;
 
 use crate::key_file;
 
+/// The person's usual key.
+pub(crate) const KEY: &str = "me.jwk";
+
 /// `name` in `SCHCP_HOME`, or else in the system's place for such data.
 pub(crate) fn path(name: &str) -> anyhow::Result<PathBuf> {
     let home = std::env::var_os("SCHCP_HOME")
@@ -47,7 +50,7 @@ impl OwnKey {
         if let Some(path) = &self.key {
             return Ok(std::path::absolute(path)?);
         }
-        let key = path("me.jwk")?;
+        let key = path(KEY)?;
         if !key.exists() {
             make_folder(&path("")?)?;
             // Another run may have made it meanwhile, which will do as well.

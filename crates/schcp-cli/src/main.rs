@@ -46,6 +46,8 @@ enum Command {
     /// Arrange a meeting across several calendars
     #[command(subcommand)]
     Meet(guest::Meet),
+    /// Give a model booking tools over MCP, within a mandate
+    Mcp(Box<guest::Mcp>),
     /// Print your public id, for a host file's owner or someone's contacts
     Id(home::OwnKey),
     /// Make a key for a person, an agent or a host
@@ -68,6 +70,7 @@ fn main() -> ExitCode {
         Command::Serve(serve) => block_on(Builder::new_multi_thread(), serve.run()),
         Command::Host(command) => as_caller(command.run()),
         Command::Meet(meet) => as_caller(meet.run()),
+        Command::Mcp(mcp) => block_on(Builder::new_current_thread(), mcp.run()),
         Command::Id(key) => key.print_id(),
         Command::Slots(slots) => as_caller(slots.run()),
         Command::Book(book) => as_caller(book.run()),

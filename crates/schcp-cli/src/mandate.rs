@@ -12,6 +12,7 @@ use schcp_types::{
     Scope, ServiceId, Timestamp, TokenId, UnixTime,
 };
 
+use crate::home::OwnKey;
 use crate::{key_file, system};
 
 #[derive(Args)]
@@ -19,9 +20,8 @@ use crate::{key_file, system};
     after_help = "Example:\n  schcp mandate --key me.jwk --agent agent.jwk --aud https://shop.example/schcp --max-price '120 CAD'"
 )]
 pub(crate) struct MandateCommand {
-    /// The private key that signs: yours or, with --parent, the delegating agent's
-    #[arg(long, value_name = "FILE")]
-    key: PathBuf,
+    #[command(flatten)]
+    key: OwnKey,
     /// The agent: its id, its thumbprint, or a file with its key
     #[arg(long, allow_hyphen_values = true)]
     agent: String,
@@ -55,7 +55,7 @@ pub(crate) struct MandateCommand {
     /// Only the offer with this hash, which makes a closed mandate
     #[arg(long, value_name = "SHA256")]
     offer: Option<Sha256Digest>,
-    /// Delegate the mandate in this file
+    /// Delegate the mandate in this file; --key is then the delegating agent's
     #[arg(long, value_name = "FILE")]
     parent: Option<PathBuf>,
     /// Print {mandate, jti, expires_at}
@@ -65,7 +65,7 @@ pub(crate) struct MandateCommand {
 
 impl MandateCommand {
     pub(crate) fn run(self) -> anyhow::Result<Exit> {
-        let (key, json) = (key_file::read_private(&self.key)?, self.json);
+        let (key, json) = (key_file::read_private(&self.key.path()?)?, self.json);
         let parent = self.parent.as_deref().map(read_mandate).transpose()?;
         let mut grant = self.into_grant()?;
         if let Some(Ok(chain)) = parent.as_ref().map(Mandate::verify_signatures) {

@@ -12,24 +12,40 @@ const MAX_DOMAIN_MAP_BYTES: usize = 1 << 20;
 
 #[derive(Args)]
 pub(crate) struct Reach {
+    #[command(flatten)]
+    routes: Routes,
+    /// Send requests through this HTTP proxy
+    #[arg(long, value_name = "URL")]
+    proxy: Option<Url>,
+}
+
+#[derive(Args)]
+pub(crate) struct Routes {
     /// Dial URL for DOMAIN, even at a private address; may be repeated
     #[arg(long, value_name = "DOMAIN=URL")]
     resolve: Vec<Route>,
     /// Take more such routes from this URL, which serves {"DOMAIN": "URL", …}
     #[arg(long, value_name = "URL")]
     dns: Option<Url>,
-    /// Send requests through this HTTP proxy
-    #[arg(long, value_name = "URL")]
-    proxy: Option<Url>,
 }
 
 impl Reach {
     pub(crate) fn is_given(&self) -> bool {
-        !self.resolve.is_empty() || self.dns.is_some() || self.proxy.is_some()
+        !self.routes.resolve.is_empty() || self.routes.dns.is_some() || self.proxy.is_some()
     }
 
     /// A client, and the routes that it uses. Those given now outrank the `earlier` ones.
     pub(crate) async fn http(&self, earlier: Vec<Route>) -> anyhow::Result<(Client, Vec<Route>)> {
+        self.routes.http(earlier, self.proxy.as_ref()).await
+    }
+}
+
+impl Routes {
+    pub(crate) async fn http(
+        &self,
+        earlier: Vec<Route>,
+        proxy: Option<&Url>,
+    ) -> anyhow::Result<(Client, Vec<Route>)> {
         let mut routes = earlier;
         if let Some(url) = &self.dns {
             routes.extend(domain_map(url).await.context("cannot read the domain map at --dns")?);
@@ -37,7 +53,7 @@ impl Reach {
         routes.extend(self.resolve.clone());
         let mut builder =
             routes.iter().cloned().fold(Client::builder(), |builder, route| builder.route(route));
-        if let Some(proxy) = &self.proxy {
+        if let Some(proxy) = proxy {
             builder = builder.proxy(proxy.clone());
         }
         Ok((builder.build()?, routes))

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use http::{HeaderMap, Method};
 use public_http::{Deadline, Request};
 use schcp_contracts::{Fault, Rejection};
 use schcp_types::{Body, Code, Refusal, Timestamp, parse_body};
@@ -15,12 +16,28 @@ const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// A longer `Retry-After` is the caller's to wait out.
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 
+/// What a request is for, which decides what a guard is asked.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "guard"), expect(dead_code, reason = "only a guard reads the starts"))]
+pub(crate) enum Purpose {
+    /// Discovery and availability.
+    Look,
+    /// Asking for an offer at this start.
+    Hold(Timestamp),
+    /// Agreeing to that offer.
+    Accept(Timestamp),
+    /// Reading or letting go of what is already one's own, which nothing may stop.
+    Own,
+}
+
 /// How hosts are reached. Clones share connections.
 #[derive(Clone)]
 pub struct Client {
     http: public_http::Client,
     timeout: Duration,
     clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    #[cfg(feature = "guard")]
+    pub(crate) guarded: Option<crate::guarded::Guarded>,
 }
 
 impl Client {
@@ -30,6 +47,8 @@ impl Client {
             http,
             timeout: Duration::from_secs(15),
             clock: Arc::new(|| chrono::Utc::now().into()),
+            #[cfg(feature = "guard")]
+            guarded: None,
         }
     }
 
@@ -46,6 +65,30 @@ impl Client {
     /// The time by its clock.
     pub fn now(&self) -> Timestamp {
         (self.clock)()
+    }
+
+    /// The same client with no guard, for finding a host again in order to cancel there.
+    pub fn unguarded(&self) -> Self {
+        Self {
+            #[cfg(feature = "guard")]
+            guarded: None,
+            ..self.clone()
+        }
+    }
+
+    /// Asks any guard, and returns the headers that it adds.
+    #[cfg_attr(not(feature = "guard"), expect(unused_variables))]
+    pub(crate) async fn clear(
+        &self,
+        method: &Method,
+        url: &str,
+        purpose: Purpose,
+    ) -> Result<HeaderMap, Error> {
+        #[cfg(feature = "guard")]
+        if let Some(guarded) = &self.guarded {
+            return guarded.clear(method, url, purpose, self.now()).await;
+        }
+        Ok(HeaderMap::new())
     }
 
     /// `make` is called for each attempt, since each needs a new signature.

@@ -10,6 +10,7 @@ use schcp_types::{
 };
 use url::Url;
 
+use crate::client::Purpose;
 use crate::{Client, Error};
 
 /// Where to look for a host.
@@ -143,7 +144,8 @@ impl Client {
     }
 
     async fn document<T: Body>(&self, url: &Url) -> Result<T, Error> {
-        self.exchange(|| Ok(Request::get(url.clone())))
+        let headers = self.clear(&http::Method::GET, url.as_str(), Purpose::Look).await?;
+        self.exchange(|| Ok(Request { headers: headers.clone(), ..Request::get(url.clone()) }))
             .await
             .map_err(|cause| Error::Discovery(format!("cannot read {url}: {cause}")))
     }

@@ -4,7 +4,7 @@ use schcp_contracts::Rejection;
 use schcp_types::{AuthorizationError, Label, Reason, Refusal};
 
 /// Why a guest did not get what it asked for.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The host said no, with its remedies.
@@ -28,6 +28,10 @@ pub enum Error {
     /// The request could not be made.
     #[error("cannot make the request: {0}")]
     Unsendable(String),
+    /// The CrawlCheck guard refused, so nothing was sent.
+    #[cfg(feature = "guard")]
+    #[error("the guard refused: {0}")]
+    Guard(Box<crawlcheck_guard::Refusal>),
     /// The meeting cannot be as it was asked for.
     #[error("{0}")]
     Meeting(String),

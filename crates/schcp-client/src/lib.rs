@@ -4,6 +4,8 @@ mod agent;
 mod client;
 mod discovery;
 mod error;
+#[cfg(feature = "guard")]
+mod guarded;
 mod organizer;
 mod owner;
 

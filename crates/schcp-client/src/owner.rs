@@ -10,6 +10,7 @@ use schcp_types::{
 };
 
 use crate::agent::{mismatch, random, random_key};
+use crate::client::Purpose;
 use crate::{Agent, Client, Error, Host};
 
 /// The person whose key a host file names as `owner`. It runs on their device, never at the host.
@@ -42,12 +43,19 @@ impl Owner {
 
     /// What waits for an answer, the bookings in `window`, the contacts and the rules.
     pub async fn view(&self, window: Range<Timestamp>) -> Result<OwnerView, Error> {
-        self.0.post("/owner/view", &OwnerQuery { from: window.start, to: window.end }, None).await
+        self.0
+            .post(
+                Purpose::Own,
+                "/owner/view",
+                &OwnerQuery { from: window.start, to: window.end },
+                None,
+            )
+            .await
     }
 
     /// Approves, declines, cancels, or changes one of the host's lists.
     pub async fn act(&self, action: &OwnerAction) -> Result<OwnerOutcome, Error> {
-        self.0.post("/owner/act", action, Some(random_key()?)).await
+        self.0.post(Purpose::Own, "/owner/act", action, Some(random_key()?)).await
     }
 
     /// The verified contract that `entry` asks about. Show this, and not the host's word for it.
@@ -82,7 +90,7 @@ impl Owner {
             List::of(Scope::Book),
             limits,
         )?;
-        agent.receipt(agent.post(&route, &request, None).await?).await
+        agent.receipt(agent.post(Purpose::Own, &route, &request, None).await?).await
     }
 
     /// Signs a rule for the calendar's signing key, and gives it to the calendar.

@@ -163,32 +163,14 @@ impl Open {
         let host = client.discover(&Target::Listing(file.saved.source.clone())).await?;
         let person = Person::new(&file.saved.key, new_agent(client, host)?)?;
 
-        let (then, now) = (file.past_keys()?, person.host().keys());
-        let damaged = format!("{} holds nothing that this host signed", file.path.display());
-        let receipt = match (file.saved.receipts.last(), file.saved.offers.first()) {
-            (Some(token), _) => Receipt::verify(token, &then)
-                .or_else(|_| Receipt::verify(token, now))
-                .context(damaged)?,
-            (None, Some(token)) => {
-                unanswered
-                    .settle(&person, &Offer::verify(token, &then).context(damaged)?, &mut file)
-                    .await?
-            }
-            (None, None) => anyhow::bail!(damaged),
+        let receipt = match file.last_word(person.host())? {
+            Ok(receipt) => receipt,
+            Err(offer) => unanswered.settle(&person, &offer, &mut file).await?,
         };
         let mut open = Self { file, person, receipt };
         // Reading needs no scope, but a mandate must have one.
         open.receipt = open.allow(Scope::Cancel, None)?.read(&open.receipt).await?;
-        // A move that waited is made out of sight, so its terms are checked here.
-        let stands_on = open.receipt.booking().offer_sha256;
-        if let Some(agreed) =
-            open.file.saved.offers.iter().find(|offer| offer.sha256() == stands_on)
-        {
-            let offer = Offer::verify(agreed, &then)
-                .or_else(|_| Offer::verify(agreed, open.person.host().keys()));
-            let consent = &open.receipt.claims().consent;
-            offer.and_then(|offer| open.receipt.stands_on(&offer, consent)).map_err(Error::from)?;
-        }
+        open.file.check_terms(&open.receipt, open.person.host())?;
         open.file.keep(&open.receipt, open.person.host()).map(|()| open)
     }
 

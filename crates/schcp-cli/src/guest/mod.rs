@@ -3,6 +3,7 @@
 mod book;
 mod display;
 mod manage;
+mod mcp;
 mod meet;
 mod options;
 mod person;
@@ -12,6 +13,7 @@ mod slots;
 pub(crate) use self::book::Book;
 pub(crate) use self::display::{contract_lines, explain_failure, place, print_slots};
 pub(crate) use self::manage::{Cancel, Move, Show};
+pub(crate) use self::mcp::Mcp;
 pub(crate) use self::meet::Meet;
 pub(crate) use self::options::{Common, Window, choose_service, target};
 pub(crate) use self::person::agrees;

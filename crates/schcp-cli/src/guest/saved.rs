@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use canonical_jose::{Jwk, UnverifiedJws, from_slice};
+use canonical_jose::{Jwk, Thumbprint, UnverifiedJws, from_slice};
 use cli_support::read_text;
 use public_http::Route;
-use schcp_client::Host;
-use schcp_contracts::{HostKeys, Receipt};
+use schcp_client::{Error, Host};
+use schcp_contracts::{HostKeys, Offer, Receipt};
 use schcp_types::{Approved, Booking, DiscoveryDocument, Guest, HttpsUrl, ReceiptClaims, Token};
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,8 @@ pub(super) struct Saved {
     routes: Vec<String>,
     /// The person's key file.
     pub(super) key: PathBuf,
+    /// The agent that booked it for them, if one did.
+    pub(super) agent: Option<Thumbprint>,
     /// What was sent with the confirmation, so that it can be repeated exactly.
     pub(super) guest: Option<Guest>,
     pub(super) webhook: Option<HttpsUrl>,
@@ -68,6 +70,7 @@ impl SavedFile {
             earlier_keys: Vec::new(),
             routes,
             key,
+            agent: None,
             guest,
             webhook,
             approved,
@@ -118,9 +121,35 @@ impl SavedFile {
         from_slice(receipt.unverified_payload()).ok().map(|claims: ReceiptClaims| claims.booking)
     }
 
+    /// The last receipt or, if the confirmation was never answered, the offer.
+    pub(super) fn last_word(&self, host: &Host) -> anyhow::Result<Result<Receipt, Offer>> {
+        let (then, now) = (self.past_keys()?, host.keys());
+        let verified = match (self.saved.receipts.last(), self.saved.offers.first()) {
+            (Some(token), _) => {
+                Receipt::verify(token, &then).or_else(|_| Receipt::verify(token, now)).ok().map(Ok)
+            }
+            (None, offer) => offer.and_then(|token| Offer::verify(token, &then).ok()).map(Err),
+        };
+        verified
+            .with_context(|| format!("{} holds nothing that this host signed", self.path.display()))
+    }
+
+    /// A move that waited is made out of sight, so its terms are checked when it is next read.
+    pub(super) fn check_terms(&self, receipt: &Receipt, host: &Host) -> Result<(), Error> {
+        let stands_on = receipt.booking().offer_sha256;
+        let agreed = self.saved.offers.iter().filter(|offer| offer.sha256() == stands_on);
+        for token in agreed {
+            let under_old_keys =
+                self.past_keys().ok().and_then(|then| Offer::verify(token, &then).ok());
+            let offer = under_old_keys.map_or_else(|| Offer::verify(token, host.keys()), Ok)?;
+            receipt.stands_on(&offer, &receipt.claims().consent)?;
+        }
+        Ok(())
+    }
+
     /// Every key that the host had while this file was written. They are for what is saved here,
     /// which was verified at the time, and never for anything new.
-    pub(super) fn past_keys(&self) -> anyhow::Result<HostKeys> {
+    fn past_keys(&self) -> anyhow::Result<HostKeys> {
         let DiscoveryDocument { host, endpoint, keys, .. } = &self.saved.discovery;
         Ok(HostKeys::new(
             host.id.clone(),

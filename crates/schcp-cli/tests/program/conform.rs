@@ -1,48 +1,16 @@
 //! `schcp sim` and `schcp conform`, over real sockets on loopback.
 
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Stdio};
+use std::process::Stdio;
 use std::sync::mpsc;
 use std::thread;
 
 use serde_json::Value;
 
-use crate::desk::{Desk, Run};
+use crate::desk::{Desk, Run, Sim};
 
 const SHOP: &str = "maplestreetauto.example";
-
-/// `schcp sim`, killed when dropped.
-struct Sim {
-    process: Child,
-    banner: Vec<String>,
-    address: String,
-    desk: Desk,
-}
-
-impl Sim {
-    fn start() -> Self {
-        let desk = Desk::new();
-        let mut command = desk.command("sim --port 0 --keys keys");
-        let mut process =
-            command.env("TMPDIR", desk.0.path()).stdout(Stdio::piped()).spawn().unwrap();
-        let lines = BufReader::new(process.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        let banner: Vec<_> = lines.take_while(|line| !line.starts_with("Ctrl-C")).collect();
-        let address = banner[0].split('/').nth(2).unwrap().into();
-        Self { process, banner, address, desk }
-    }
-
-    fn run(&self, line: &str) -> Run {
-        self.desk.run(&format!("{line} --dns http://{}/api/dns", self.address))
-    }
-}
-
-impl Drop for Sim {
-    fn drop(&mut self) {
-        self.process.kill().unwrap();
-        self.process.wait().unwrap();
-    }
-}
 
 #[track_caller]
 fn expect(run: Run, status: i32, parts: &[&str]) -> Run {

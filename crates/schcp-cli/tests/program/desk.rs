@@ -88,3 +88,35 @@ pub(crate) fn json(run: Run) -> Value {
     assert_eq!(run.status, 0, "{run:?}");
     serde_json::from_str(&run.out).unwrap()
 }
+
+/// `schcp sim`, killed when dropped.
+pub(crate) struct Sim {
+    pub(crate) process: Child,
+    pub(crate) banner: Vec<String>,
+    pub(crate) address: String,
+    pub(crate) desk: Desk,
+}
+
+impl Sim {
+    pub(crate) fn start() -> Self {
+        let desk = Desk::new();
+        let mut command = desk.command("sim --port 0 --keys keys");
+        let mut process =
+            command.env("TMPDIR", desk.0.path()).stdout(Stdio::piped()).spawn().unwrap();
+        let lines = BufReader::new(process.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
+        let banner: Vec<_> = lines.take_while(|line| !line.starts_with("Ctrl-C")).collect();
+        let address = banner[0].split('/').nth(2).unwrap().into();
+        Self { process, banner, address, desk }
+    }
+
+    pub(crate) fn run(&self, line: &str) -> Run {
+        self.desk.run(&format!("{line} --dns http://{}/api/dns", self.address))
+    }
+}
+
+impl Drop for Sim {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}

@@ -5,6 +5,7 @@ mod booking;
 mod busy;
 mod conform;
 mod desk;
+mod mcp;
 mod page;
 mod people;
 mod tools;

@@ -10,6 +10,7 @@ use schcp_types::{
 
 use super::{Agent, mismatch, random_key};
 use crate::Error;
+use crate::client::Purpose;
 
 impl Agent {
     /// Books `offer`. The idempotency key comes from the offer, so calling again is safe, even after a crash.
@@ -55,8 +56,9 @@ impl Agent {
     ) -> Result<Offer, Error> {
         let (booking, mandate) = (current.booking(), self.mandate()?);
         let route = format!("/bookings/{}/change-offer", booking.booking_id);
-        let proposal: Proposal =
-            self.post(&route, &ChangeOfferRequest { start }, Some(random_key()?)).await?;
+        let proposal: Proposal = self
+            .post(Purpose::Hold(start), &route, &ChangeOfferRequest { start }, Some(random_key()?))
+            .await?;
         let offer = self.verified(|keys| Offer::verify_proposal(&proposal, current, keys)).await?;
         if !self.is_slot(offer.claims().slot, &booking.service_id, start) {
             return Err(mismatch("the offer is not for the time asked"));
@@ -82,8 +84,15 @@ impl Agent {
             offer,
         )?;
         let request = ChangeRequest { sequence: booking.sequence, offer_sha256 };
-        let receipt =
-            self.alter(current, "change", &request, Some(offer_sha256.to_string())).await?;
+        let receipt = self
+            .alter(
+                Purpose::Accept(offer.claims().slot.start),
+                current,
+                "change",
+                &request,
+                Some(offer_sha256.to_string()),
+            )
+            .await?;
         match receipt.booking().proposal {
             Some(_) => PendingMove::new(offer, consent.mandate, &receipt).map(drop)?,
             None => receipt.stands_on(offer, &consent)?,
@@ -93,8 +102,9 @@ impl Agent {
 
     /// Cancels a booking, which never costs anything.
     pub async fn cancel(&self, current: &Receipt) -> Result<Receipt, Error> {
-        let receipt =
-            self.alter(current, "cancel", &CancelRequest::default(), Some(random_key()?)).await?;
+        let receipt = self
+            .alter(Purpose::Own, current, "cancel", &CancelRequest::default(), Some(random_key()?))
+            .await?;
         if receipt.booking().status == BookingStatus::Cancelled {
             Ok(receipt)
         } else {
@@ -114,7 +124,15 @@ impl Agent {
             ConfirmRequest { offer_sha256, guest, webhook: self.webhook.clone(), meeting };
         let route = format!("/holds/{}/confirm", terms.hold_id);
         let receipt = self
-            .receipt(self.post(&route, &request, Some(offer_sha256.to_string())).await?)
+            .receipt(
+                self.post(
+                    Purpose::Accept(terms.slot.start),
+                    &route,
+                    &request,
+                    Some(offer_sha256.to_string()),
+                )
+                .await?,
+            )
             .await?;
         receipt.stands_on(offer, &consent)?;
         Ok(receipt)
@@ -122,7 +140,10 @@ impl Agent {
 
     pub(crate) async fn read_by_id(&self, id: &BookingId) -> Result<Receipt, Error> {
         let receipt = self
-            .receipt(self.send(Method::GET, &format!("/bookings/{id}"), Vec::new(), None).await?)
+            .receipt(
+                self.send(Purpose::Own, Method::GET, &format!("/bookings/{id}"), Vec::new(), None)
+                    .await?,
+            )
             .await?;
         if (&receipt.booking().booking_id, receipt.claims().sub)
             != (id, self.mandate()?.principal())
@@ -139,13 +160,14 @@ impl Agent {
     /// Posts to one of a booking's routes, and checks that the new receipt follows the `current` one.
     pub(super) async fn alter(
         &self,
+        purpose: Purpose,
         current: &Receipt,
         route: &str,
         body: &impl Body,
         key: Option<String>,
     ) -> Result<Receipt, Error> {
         let route = format!("/bookings/{}/{route}", current.booking().booking_id);
-        let receipt = self.receipt(self.post(&route, body, key).await?).await?;
+        let receipt = self.receipt(self.post(purpose, &route, body, key).await?).await?;
         receipt.follows(current)?;
         Ok(receipt)
     }

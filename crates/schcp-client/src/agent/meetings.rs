@@ -5,6 +5,7 @@ use schcp_types::{BookingStatus, CommitRequest, ReviseRequest, Token};
 
 use super::{Agent, mismatch};
 use crate::Error;
+use crate::client::Purpose;
 
 impl Agent {
     /// Books `offer` as this calendar's part of a meeting. Calling again is safe.
@@ -31,7 +32,9 @@ impl Agent {
         acceptances: Vec<Token>,
     ) -> Result<Receipt, Error> {
         let request = CommitRequest { contract_sha256: contract.sha256(), acceptances };
-        let receipt = self.alter(current, "commit", &request, None).await?;
+        let receipt = self
+            .alter(Purpose::Accept(contract.claims().slot.start), current, "commit", &request, None)
+            .await?;
         let is_final = receipt.booking().status == BookingStatus::Confirmed
             && receipt.claims().contract_sha256 == Some(contract.sha256());
         if is_final {
@@ -47,7 +50,9 @@ impl Agent {
         let withdraws = current.claims().contract_sha256 == Some(sha256);
         let request = ReviseRequest { sequence, meeting: contract.token().clone() };
         let key = (!withdraws).then(|| format!("{sha256}-{sequence}"));
-        let receipt = self.alter(current, "revise", &request, key).await?;
+        let purpose =
+            if withdraws { Purpose::Own } else { Purpose::Accept(contract.claims().slot.start) };
+        let receipt = self.alter(purpose, current, "revise", &request, key).await?;
         let booking = receipt.booking();
         let latest = booking.meeting_revision.as_ref().or(booking.meeting.as_ref());
         let is_taken = latest.is_some_and(|meeting| meeting.contract_sha256 == sha256);

@@ -19,6 +19,7 @@ use schcp_types::{
 };
 
 pub(crate) use self::send::{random, random_key};
+use crate::client::Purpose;
 use crate::{Client, Error, Host, Target};
 
 /// A year of five-minute starts is 105,000 slots. More is a host that never stops paging.
@@ -101,7 +102,7 @@ impl Agent {
 
     /// One page of free slots.
     pub async fn availability(&self, request: &AvailabilityRequest) -> Result<Availability, Error> {
-        let page: Availability = self.post("/availability", request, None).await?;
+        let page: Availability = self.post(Purpose::Look, "/availability", request, None).await?;
         let window = request.from..request.to;
         let starts = page.slots.iter().map(|free| free.slot.start).chain(page.more_from);
         let is_sound = page.service_id == request.service_id
@@ -115,7 +116,8 @@ impl Agent {
     /// Holds a slot. If the offer is not what was asked, or not within the mandate, the hold is released.
     pub async fn hold(&self, request: &HoldRequest) -> Result<Offer, Error> {
         let mandate = self.mandate()?;
-        let hold: Hold = self.post("/holds", request, Some(random_key()?)).await?;
+        let hold: Hold =
+            self.post(Purpose::Hold(request.start), "/holds", request, Some(random_key()?)).await?;
         let checked =
             self.verified(|keys| Offer::verify_hold(&hold, keys)).await.and_then(|offer| {
                 let terms = offer.claims();
@@ -148,8 +150,9 @@ impl Agent {
     }
 
     pub(crate) async fn release_hold(&self, id: &HoldId) -> Result<(), Error> {
-        let hold: Hold =
-            self.send(Method::DELETE, &format!("/holds/{id}"), Vec::new(), None).await?;
+        let hold: Hold = self
+            .send(Purpose::Own, Method::DELETE, &format!("/holds/{id}"), Vec::new(), None)
+            .await?;
         if matches!(hold.status, HoldStatus::Released | HoldStatus::Expired) {
             Ok(())
         } else {
@@ -194,8 +197,11 @@ impl Agent {
     ) -> Result<T, Error> {
         match verify(&self.host.keys) {
             Err(rejection) if rejection.fault == Fault::UnknownKey => {
-                let fresh =
-                    self.client.discover(&Target::Listing(self.host.source().clone())).await?;
+                let fresh = self
+                    .client
+                    .unguarded()
+                    .discover(&Target::Listing(self.host.source().clone()))
+                    .await?;
                 let (now, before) = (fresh.document(), self.host.document());
                 if (&now.host.id, &now.endpoint) != (&before.host.id, &before.endpoint) {
                     return Err(rejection.into());

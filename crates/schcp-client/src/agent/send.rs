@@ -5,26 +5,31 @@ use http::header::CONTENT_TYPE;
 use schcp_auth::{Nonce, header, sign_request};
 use schcp_types::{Body, VERSION};
 
+use crate::client::Purpose;
 use crate::{Agent, Error};
 
 impl Agent {
     pub(crate) async fn post<T: Body>(
         &self,
+        purpose: Purpose,
         route: &str,
         body: &impl Body,
         key: Option<String>,
     ) -> Result<T, Error> {
-        self.send(Method::POST, route, serde_json::to_vec(body).map_err(unsendable)?, key).await
+        self.send(purpose, Method::POST, route, serde_json::to_vec(body).map_err(unsendable)?, key)
+            .await
     }
 
     pub(super) async fn send<T: Body>(
         &self,
+        purpose: Purpose,
         method: Method,
         route: &str,
         body: Vec<u8>,
         key: Option<String>,
     ) -> Result<T, Error> {
         let url = format!("{}{route}", self.host.document().endpoint);
+        let permit = self.client.clear(&method, &url, purpose).await?;
         let signed = || {
             let mut request =
                 http::Request::builder().method(&method).uri(&url).header(header::VERSION, VERSION);
@@ -35,6 +40,7 @@ impl Agent {
                 request = request.header(header::IDEMPOTENCY_KEY, key);
             }
             let mut request = request.body(body.clone()).map_err(unsendable)?;
+            request.headers_mut().extend(permit.clone());
             self.mandate.iter().for_each(|(mandate, _)| mandate.attach(request.headers_mut()));
             sign_request(
                 &mut request,

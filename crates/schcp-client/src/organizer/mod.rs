@@ -110,8 +110,13 @@ impl Organizer {
             .cloned();
         let host = match known {
             Some(host) => host,
-            None => self
-                .remember(&self.client.discover(&Target::Listing(calendar.source.clone())).await?),
+            None => self.remember(
+                &self
+                    .client
+                    .unguarded()
+                    .discover(&Target::Listing(calendar.source.clone()))
+                    .await?,
+            ),
         };
         let is_same = host.document().endpoint == calendar.endpoint;
         is_same.then_some(host).ok_or_else(|| {

@@ -1,0 +1,73 @@
+//! What each tool takes. The comments are what the model reads.
+
+use canonical_jose::Sha256Digest;
+use schcp_types::{Guest, HostId, Label, Note, ServiceId};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FindSlots {
+    /// The host's domain or listing URL, or its operator's domain.
+    pub(super) host: String,
+    /// The host's id, if `host` is its operator's domain.
+    pub(super) host_id: Option<HostId>,
+    /// The service's id. Leave it out to be told what there is.
+    pub(super) service: Option<ServiceId>,
+    /// From this date or time, in the host's zone unless it has an offset. The default is now.
+    pub(super) from: Option<String>,
+    /// Until this date or time. The default is a week later.
+    pub(super) to: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Hold {
+    /// As for find_slots.
+    pub(super) host: String,
+    pub(super) host_id: Option<HostId>,
+    pub(super) service: Option<ServiceId>,
+    /// A start that find_slots gave.
+    pub(super) start: String,
+    /// Where, for a service that is not at the host's own place.
+    pub(super) address: Option<Note>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Release {
+    /// What hold returned as `offer_sha256`.
+    pub(super) offer_sha256: Sha256Digest,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Book {
+    /// What hold returned as `offer_sha256`.
+    pub(super) offer_sha256: Sha256Digest,
+    /// What the person wants the host to know of them.
+    pub(super) guest: Option<Guest>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Show {
+    /// What book returned as `reference`.
+    pub(super) reference: Option<Label>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Move {
+    /// What book returned as `reference`.
+    pub(super) reference: Label,
+    /// A start that find_slots gave.
+    pub(super) start: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Cancel {
+    /// What book returned as `reference`.
+    pub(super) reference: Label,
+}

@@ -1,0 +1,138 @@
+//! Asking a CrawlCheck guard before each request, and a person at most once for each booking.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crawlcheck_guard::{
+    Action, Code, Decision, Domain, Guard, Permit, RECEIPT_HEADER, Refusal, Request,
+};
+use http::{HeaderMap, Method};
+use schcp_types::{Duration, Timestamp};
+
+use crate::client::Purpose;
+use crate::{Client, Error};
+
+const YES_LASTS: Duration = Duration::minutes(60);
+
+/// What a person has said yes to.
+#[derive(PartialEq, Eq, Hash)]
+enum Yes {
+    Reading(Domain),
+    /// One booking, which has not begun.
+    Booking(Domain),
+    /// The booking or move to this start.
+    Slot(Domain, Timestamp),
+}
+
+#[derive(Clone)]
+pub(crate) struct Guarded {
+    guard: Guard,
+    allow_warn: bool,
+    yeses: Arc<Mutex<HashMap<Yes, Timestamp>>>,
+}
+
+impl Client {
+    /// Asks `guard` to `read` before discovery and availability, and to `transact` before holding,
+    /// booking and moving. What it refuses is not sent. `allow_warn` lets a `warn` decision proceed.
+    ///
+    /// Releasing, cancelling and reading your own booking are never put to it. A person's yes
+    /// at the hold also covers confirming it, and every other check still applies.
+    pub fn with_guard(mut self, guard: Guard, allow_warn: bool) -> Self {
+        let yeses = self.guarded.map(|earlier| earlier.yeses).unwrap_or_default();
+        self.guarded = Some(Guarded { guard, allow_warn, yeses });
+        self
+    }
+}
+
+impl Guarded {
+    /// The headers that show the site its permit.
+    pub(crate) async fn clear(
+        &self,
+        method: &Method,
+        url: &str,
+        purpose: Purpose,
+        now: Timestamp,
+    ) -> Result<HeaderMap, Error> {
+        let method = method
+            .as_str()
+            .parse()
+            .map_err(|_| Error::Unsendable(format!("{method} cannot be guarded")))?;
+        if matches!(purpose, Purpose::Own) {
+            return Ok(HeaderMap::new());
+        }
+        let request = Request::url(method, url.parse()?).allow_warn(self.allow_warn);
+        let domain = request.domain().clone();
+        self.yeses().retain(|_, lapses| now < *lapses);
+        let permit = match purpose {
+            Purpose::Look | Purpose::Own => {
+                self.look(request.with_action(Action::Read), now).await?
+            }
+            Purpose::Hold(start) => {
+                let is_covered = self.yeses().remove(&Yes::Booking(domain.clone())).is_some();
+                self.check(&request, is_covered, Yes::Slot(domain, start), now).await?
+            }
+            Purpose::Accept(start) => {
+                let yes = Yes::Slot(domain, start);
+                let is_covered = self.yeses().contains_key(&yes);
+                self.check(&request, is_covered, yes, now).await?
+            }
+        };
+        Ok(HeaderMap::from_iter([(
+            RECEIPT_HEADER,
+            permit.receipt_header().try_into().expect("ASCII text"),
+        )]))
+    }
+
+    /// Where even looking needs a person, they are asked about the booking, which covers both.
+    async fn look(&self, request: Request, now: Timestamp) -> Result<Permit, Refusal> {
+        let domain = request.domain();
+        let mut is_covered = self.yeses().contains_key(&Yes::Reading(domain.clone()));
+        if !is_covered {
+            match self.guard.without_confirmation().check(&request).await {
+                Err(refusal) if refusal.code() == Code::ConfirmationMissing => {}
+                decided => return decided,
+            }
+            let booking = Request::site(domain.clone(), Action::Transact);
+            match self.check(&booking, false, Yes::Booking(domain.clone()), now).await {
+                Err(refusal) if refusal.code() == Code::ConfirmationDeclined => {
+                    return Err(refusal);
+                }
+                outcome => is_covered = outcome.is_ok_and(|permit| needed_person(&permit)),
+            }
+        }
+        self.check(&request, is_covered, Yes::Reading(domain.clone()), now).await
+    }
+
+    async fn check(
+        &self,
+        request: &Request,
+        is_covered: bool,
+        yes: Yes,
+        now: Timestamp,
+    ) -> Result<Permit, Refusal> {
+        let guard = if is_covered {
+            self.guard.with_confirmation(|_| async { true })
+        } else {
+            self.guard.clone()
+        };
+        let permit = guard.check(request).await?;
+        if needed_person(&permit) {
+            self.yeses().entry(yes).or_insert(now + YES_LASTS);
+        }
+        Ok(permit)
+    }
+
+    fn yeses(&self) -> MutexGuard<'_, HashMap<Yes, Timestamp>> {
+        self.yeses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+fn needed_person(permit: &Permit) -> bool {
+    permit.receipt().decision() == Some(Decision::RequireConfirmation)
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::Guard(refusal.into())
+    }
+}
