@@ -55,9 +55,14 @@ fn bench(name: Option<String>, json: bool) -> anyhow::Result<Exit> {
         command.current_dir(root()).status().with_context(|| format!("cannot run {command:?}"))
     };
     let peers = ["--release", "--package", "benchmarks", "--features", "benchmarks/peers"];
-    // The host is measured as users run it, so the program is built too.
-    if !run(Command::new(env!("CARGO")).arg("build").args(peers).args(["--package", "schcp-cli"]))?
-        .success()
+    // The programs are measured as users run them, so they are built too.
+    if !run(Command::new(env!("CARGO")).arg("build").args(peers).args([
+        "--package",
+        "schcp-cli",
+        "--package",
+        "crawlcheck-cli",
+    ]))?
+    .success()
     {
         return Ok(Exit::No);
     }

@@ -6,7 +6,7 @@ use chrono_tz::Tz;
 use ical_busy::Calendar;
 use serde_json::json;
 
-use crate::python::peer;
+use crate::scripts::python;
 use crate::timing::{Row, Timer, side};
 
 const PEER: &str = "recurring-ical-events 3.10.3 (Python)";
@@ -32,7 +32,7 @@ pub(crate) fn month(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         "file": file.path(), "zone": ZONE.name(),
         "window": [from.timestamp(), to.timestamp()], "expected": spans,
     });
-    let theirs = peer(&REQUIREMENTS, include_str!("../peers/recurring_events.py"), job)?;
+    let theirs = python(&REQUIREMENTS, include_str!("../peers/recurring_events.py"), job)?;
     let ours = side(|| {
         ensure!(read()? == expected, "the busy times differ");
         Ok(())

@@ -30,7 +30,7 @@ fn compare(timer: &Timer, text: &str) -> anyhow::Result<Row> {
         (name, side(move || agreed(Sha256Digest::of(canonicalise(&serde_json::from_str(text)?)?))))
     });
     let name = format!("canonical-json, {:.1} KB", text.len() as f64 / 1e3);
-    timer.compare(&name, 3.0, side(move || agreed(Json::parse(text.as_bytes())?.sha256())), peers)
+    timer.compare(&name, 5.0, side(move || agreed(Json::parse(text.as_bytes())?.sha256())), peers)
 }
 
 /// Like a long revocation list, with some doubles, escapes and text outside ASCII.

@@ -1,21 +1,20 @@
 //! The host over loopback HTTP, through the verifying client, by the wall clock.
 
 use std::cell::Cell;
-use std::fmt;
-use std::sync::LazyLock;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use chrono::{Days, NaiveTime, Utc};
+use chrono::{Days, Utc};
 use futures_util::future::try_join_all;
 use schcp_client::Agent;
 use schcp_types::{AvailabilityRequest, Duration, HoldRequest, Timestamp};
 
 use crate::guard::runtime;
+use crate::load::{GUESTS, Latencies, drive, soon};
+use crate::process::megabytes;
 use crate::served::{PRICED_SERVICE, Served, Site};
 use crate::timing::{Row, Timer, median};
 
-const GUESTS: u32 = 64;
 const WEEK: usize = 7 * 20;
 const ONE_ROW_COMMITS: &str = "this store's one-row commits";
 
@@ -127,7 +126,7 @@ pub(crate) fn memory(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         let (started, served) = (Instant::now(), site.serve(None)?);
         let startup = started.elapsed();
         runtime()?.block_on(async { a_week(&served.guests(1).await?[0], WEEK).await })?;
-        let used = served.resident_megabytes()?;
+        let used = megabytes(&served.process, "VmRSS")?;
         let detail = format!("{used:.1} MB of {most} MB; it starts in {startup:.2?}");
         Ok(Row {
             name: format!("host-memory, {hosts} idle"),
@@ -151,7 +150,7 @@ fn load(name: &str, timer: &Timer, served: &Served, commits: f64) -> anyhow::Res
             name: format!("{name}, {what}"),
             peer: ONE_ROW_COMMITS,
             ratio: together.per_second() / commits,
-            target: None,
+            target: (name == "host-sqlite" && what == "bookings").then_some(0.3),
             detail: format!(
                 "1 guest: {alone}; {} guests: {together}; commits: {commits:.0}/s",
                 guests.len()
@@ -172,15 +171,6 @@ fn load(name: &str, timer: &Timer, served: &Served, commits: f64) -> anyhow::Res
             ),
         ])
     })
-}
-
-/// A midnight in UTC, which is in the host's night, two days from now.
-fn soon() -> Timestamp {
-    static SOON: LazyLock<Timestamp> = LazyLock::new(|| {
-        Timestamp::from(Utc::now().date_naive().and_time(NaiveTime::MIN).and_utc())
-            + Duration::days(2)
-    });
-    *SOON
 }
 
 async fn a_week(guest: &Agent, expected: usize) -> anyhow::Result<()> {
@@ -229,27 +219,6 @@ fn copy_bookings(site: &Site, total: u32) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Each guest repeats `call`, one at a time, for `lasting`.
-async fn drive<'a, F: Future<Output = anyhow::Result<()>>>(
-    lasting: std::time::Duration,
-    guests: &'a [Agent],
-    call: impl Fn(&'a Agent) -> F,
-) -> anyhow::Result<Latencies> {
-    let started = Instant::now();
-    let repeat = async |guest| {
-        let mut seconds = Vec::new();
-        while seconds.is_empty() || started.elapsed() < lasting {
-            let sent = Instant::now();
-            call(guest).await?;
-            seconds.push(sent.elapsed().as_secs_f64());
-        }
-        anyhow::Ok(seconds)
-    };
-    let mut seconds = try_join_all(guests.iter().map(repeat)).await?.concat();
-    seconds.sort_by(f64::total_cmp);
-    Ok(Latencies { seconds, elapsed: started.elapsed().as_secs_f64() })
-}
-
 fn rate(timer: &Timer, mut call: impl FnMut() -> anyhow::Result<()>) -> anyhow::Result<f64> {
     let (started, mut calls) = (Instant::now(), 0.0);
     while calls == 0.0 || started.elapsed() < timer.budget * 5 {
@@ -257,32 +226,4 @@ fn rate(timer: &Timer, mut call: impl FnMut() -> anyhow::Result<()>) -> anyhow::
         calls += 1.0;
     }
     Ok(calls / started.elapsed().as_secs_f64())
-}
-
-struct Latencies {
-    seconds: Vec<f64>,
-    elapsed: f64,
-}
-
-impl Latencies {
-    fn per_second(&self) -> f64 {
-        self.seconds.len() as f64 / self.elapsed
-    }
-
-    /// In milliseconds.
-    fn percentile(&self, percent: usize) -> f64 {
-        self.seconds[self.seconds.len() * percent / 100] * 1e3
-    }
-}
-
-impl fmt::Display for Latencies {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{:.0}/s, p50 {:.2} ms, p99 {:.2} ms",
-            self.per_second(),
-            self.percentile(50),
-            self.percentile(99)
-        )
-    }
 }

@@ -1,13 +1,18 @@
 //! Times this project beside its peers, in one run. `cargo xtask bench` builds and runs it.
 
+mod assembled;
 mod calendar;
 mod canonical;
 mod guard;
 mod host;
+mod load;
 mod meeting;
-mod python;
+mod process;
+mod receipt;
 mod revocations;
+mod scripts;
 mod served;
+mod server_cost;
 mod signatures;
 mod timing;
 
@@ -20,11 +25,13 @@ type Benchmark = fn(&Timer) -> anyhow::Result<Vec<Row>>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("canonical-json", canonical::run),
-    ("receipt", guard::receipt),
+    ("receipt", receipt::one),
+    ("verify-command", receipt::many),
     ("guard-call", guard::call),
     ("revocations", revocations::run),
     ("token", signatures::token),
     ("signed-request", signatures::request),
+    ("server-cost", server_cost::run),
     ("host-sqlite", host::on_sqlite),
     ("host-postgres", host::on_postgres),
     ("host-scale", host::scale),
@@ -47,12 +54,18 @@ struct Options {
     /// Be the server, so that its CPU time is not the client's
     #[arg(long, hide = true)]
     serve_mock: bool,
+    /// Be the peer's server, with this endpoint and this answer
+    #[arg(long, hide = true, num_args = 2)]
+    serve_peer: Vec<String>,
 }
 
 fn main() -> anyhow::Result<()> {
     let options = Options::parse();
     if options.serve_mock {
         return guard::serve_mock();
+    }
+    if let [endpoint, answer] = &options.serve_peer[..] {
+        return assembled::serve(endpoint.clone(), answer.clone());
     }
     let timer = if options.smoke { Timer::SMOKE } else { Timer::FULL };
     let wanted = options.name.unwrap_or_default();

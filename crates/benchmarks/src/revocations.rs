@@ -9,11 +9,12 @@ use crawlcheck_conformance::issuer::{RevocationNotice, sign, test_key};
 use crawlcheck_guard::{Action, Code, Domain, Guard, Request, RevocationList, Revocations};
 use serde_json::Value;
 
-use crate::guard::{runtime, start_mock};
+use crate::guard::runtime;
+use crate::process::start_own;
 use crate::timing::{Row, Timer, side};
 
 pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let ((mut mock, base), runtime) = (start_mock()?, runtime()?);
+    let ((mut mock, base), runtime) = (start_own(&["--serve-mock"])?, runtime()?);
     let with_none = Guard::builder().base(base.parse()?).build()?;
 
     let count = timer.size(100_000, 1_000);

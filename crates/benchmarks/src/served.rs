@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use anyhow::Context;
@@ -12,6 +11,8 @@ use schcp_auth::Grant;
 use schcp_client::{Agent, Client, Target};
 use schcp_types::{Duration, Scope};
 use tempfile::TempDir;
+
+use crate::process::program;
 
 pub(crate) const PRICED_SERVICE: &str = "[[services]]\nid = 'cut'\nname = 'Cut'\nduration = 'PT30M'
     price = '40 CAD'\ntaxes = [{ label = 'HST', percent = 13 }]";
@@ -27,7 +28,7 @@ impl Site {
 
     /// The same, with the `rest` of each one's file.
     pub(crate) fn with(hosts: u32, rest: impl Fn(u32) -> String) -> anyhow::Result<Self> {
-        let folder = tempfile::tempdir_in(program()?.parent().context("no folder")?)?;
+        let folder = tempfile::tempdir_in(program("schcp")?.parent().context("no folder")?)?;
         for host in 0..hosts {
             let file = format!(
                 "id = 'h{host}'\nname = 'Host {host}'\nurl = 'https://platform.example/m/h{host}'\noperator = 'platform.example'
@@ -43,41 +44,49 @@ impl Site {
     }
 
     pub(crate) fn serve(&self, database: Option<&str>) -> anyhow::Result<Served> {
-        let mut command = Command::new(program()?);
+        self.serve_with(&database.map_or(Vec::new(), |url| vec!["--db", url]))
+    }
+
+    pub(crate) fn serve_with(&self, options: &[&str]) -> anyhow::Result<Served> {
+        let mut command = Command::new(program("schcp")?);
         command
             .arg("serve")
             .arg(self.0.path())
             .args(["--listen", "127.0.0.1:0", "--no-limits"])
             .env_remove("SCHCP_DB");
-        command
-            .args(database.map(|url| format!("--db={url}")))
-            .stderr(fs::File::create(self.0.path().join("log"))?);
+        command.args(options).stderr(fs::File::create(self.0.path().join("log"))?);
         let mut process =
             command.stdout(Stdio::piped()).spawn().context("build schcp-cli first")?;
         let banner = BufReader::new(process.stdout.as_mut().context("no pipe")?).lines().next();
         let banner = banner
             .with_context(|| fs::read_to_string(self.0.path().join("log")).unwrap_or_default())??;
-        Ok(Served {
-            route: Route::new("platform.example", banner.rsplit(' ').next().unwrap_or_default())?,
-            process,
-        })
+        Ok(Served { url: banner.rsplit(' ').next().unwrap_or_default().into(), process })
     }
 }
 
 pub(crate) struct Served {
-    process: Child,
-    route: Route,
+    pub(crate) process: Child,
+    url: String,
 }
 
 impl Served {
     pub(crate) fn client(&self) -> anyhow::Result<Client> {
-        Ok(Client::new(public_http::Client::builder().route(self.route.clone()).build()?))
+        client_at(&self.url)
     }
 
     /// Guests of the first host, each with keys and a mandate of their own.
     pub(crate) async fn guests(&self, count: u32) -> anyhow::Result<Vec<Agent>> {
-        let client = self.client()?;
-        let host = client
+        self.guests_through(count, &self.client()?).await
+    }
+
+    /// The same guests, who then send their requests by `client`.
+    pub(crate) async fn guests_through(
+        &self,
+        count: u32,
+        client: &Client,
+    ) -> anyhow::Result<Vec<Agent>> {
+        let host = self
+            .client()?
             .discover(&Target::AtOperator("platform.example".parse()?, "h0".parse()?))
             .await?;
         let guest = |number| {
@@ -95,14 +104,6 @@ impl Served {
         };
         (0..count).map(guest).collect()
     }
-
-    pub(crate) fn resident_megabytes(&self) -> anyhow::Result<f64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.process.id()))
-            .context("memory is measured on Linux only")?;
-        let kibibytes =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.trim().strip_suffix(" kB"));
-        Ok(kibibytes.context("no VmRSS")?.parse::<f64>()? * 1024.0 / 1e6)
-    }
 }
 
 impl Drop for Served {
@@ -112,8 +113,10 @@ impl Drop for Served {
     }
 }
 
-fn program() -> std::io::Result<PathBuf> {
-    Ok(std::env::current_exe()?.with_file_name("schcp"))
+pub(crate) fn client_at(url: &str) -> anyhow::Result<Client> {
+    Ok(Client::new(
+        public_http::Client::builder().route(Route::new("platform.example", url)?).build()?,
+    ))
 }
 
 pub(crate) fn key(name: &str) -> PrivateKey {

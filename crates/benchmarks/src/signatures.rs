@@ -1,101 +1,99 @@
-//! An offer token beside josekit, and a signed request beside httpsig.
+//! An offer token and a signed request, beside the floor and beside other libraries.
 
-use anyhow::{Context, ensure};
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
-use canonical_jose::Sha256Digest;
+use anyhow::Context;
 use http::Request;
-use httpsig::prelude::message_component::HttpMessageComponent;
-use httpsig::prelude::{AlgorithmName, HttpSignatureBase, HttpSignatureHeaders, PublicKey};
-use schcp_auth::{TargetUri, verify_request};
+use schcp_auth::{Grant, Nonce, Recent, TargetUri, Verifier, sign_request, verify_request};
 use schcp_contracts::{HostKeys, Offer};
-use schcp_types::{Endpoint, Token, UnixTime};
-use serde_json::{Value, from_value};
+use schcp_types::{Constraints, Duration, Endpoint, Scope, Timestamp, Token};
+use serde_json::{Value, from_value, json};
 
-use crate::timing::{Row, Timer, side};
+use crate::assembled;
+use crate::scripts::node;
+use crate::served::key;
+use crate::timing::{FLOOR, Row, Timer, floor, side};
 
 pub(crate) fn token(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let case = vector(include_str!("../../../vectors/offers.json"), "offers", "booking")?;
-    let (text, host) = (case["offer"].as_str().context("no offer")?, &case["host"]);
+    let file: Value = serde_json::from_str(include_str!("../../../vectors/offers.json"))?;
+    let case =
+        file["offers"].as_array().into_iter().flatten().find(|case| case["name"] == "booking");
+    let (text, host) = case
+        .and_then(|case| Some((case["offer"].as_str()?, &case["host"])))
+        .context("no such vector")?;
     let keys: Vec<_> = from_value(host["keys"].clone())?;
     let ours = HostKeys::new(
         from_value(host["id"].clone())?,
         from_value(host["endpoint"].clone())?,
         &keys,
     )?;
-    let theirs = josekit::jws::EdDSA
-        .verifier_from_jwk(&josekit::jwk::Jwk::from_bytes(host["keys"][0].to_string())?)?;
+    let jwk = &host["keys"][0];
+    let theirs =
+        josekit::jws::EdDSA.verifier_from_jwk(&josekit::jwk::Jwk::from_bytes(jwk.to_string())?)?;
+    let jose = |library| node(json!({ "library": library, "token": text, "jwk": jwk }));
 
-    // Both hold the key decoded. Ours also checks the closed schema and the sums, and hashes the token.
-    let ours = side(|| Ok(Offer::verify(&text.parse::<Token>()?, &ours)?));
-    let theirs = side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?));
-    Ok(vec![timer.compare("token", 2.0, ours, [("josekit", theirs)])?])
+    // All hold the key decoded. Ours also checks the closed schema and the sums, and hashes the token.
+    timer.against_each(
+        "token",
+        side(|| Ok(Offer::verify(&text.parse::<Token>()?, &ours)?)),
+        [
+            (FLOOR, 0.85, floor(text.rsplit_once('.').unwrap_or_default().0.as_bytes())),
+            ("josekit", 2.3, side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?))),
+            ("jose 5 (Node)", 3.0, jose("jose5")?),
+            ("jose 6 (Node)", 3.0, jose("jose6")?),
+        ],
+    )
 }
 
 pub(crate) fn request(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let case = vector(
-        include_str!("../../../vectors/http-signatures.json"),
-        "verification",
-        "post-with-mandate",
-    )?;
-    let mut request = Request::post("/holds");
-    for (name, value) in from_value::<Vec<(String, String)>>(case["headers"].clone())? {
-        request = request.header(name, value);
-    }
-    let request = request.body(from_value::<String>(case["body"].clone())?)?;
-    let (endpoint, now): (Endpoint, UnixTime) =
-        (from_value(case["endpoint"].clone())?, from_value(case["now"].clone())?);
+    let (endpoint, now): (Endpoint, Timestamp) =
+        ("https://shop.example/schcp".parse()?, "2027-06-01T12:00:00Z".parse()?);
+    let grant = |id: &str, agent: &str| {
+        anyhow::Ok(Grant {
+            id: id.parse()?,
+            agent: key(agent).public_key().thumbprint(),
+            audience: (&endpoint).into(),
+            scope: vec![Scope::Hold, Scope::Book, Scope::Delegate].try_into()?,
+            constraints: Constraints {
+                max_price: Some("120 CAD".parse()?),
+                ..Constraints::default()
+            },
+            issued: now,
+            expires: now + Duration::minutes(60),
+        })
+    };
+    let mandate = grant("child", "helper")?
+        .delegate(&grant("root", "agent")?.sign(&key("person"))?, &key("agent"))?;
     let url = format!("{endpoint}/holds");
+    let mut request = Request::post(&url)
+        .body(r#"{"service_id":"oil-change","start":"2027-06-07T13:00:00Z"}"#)?;
+    mandate.attach(request.headers_mut());
+    let base = sign_request(&mut request, &key("helper"), now, &Nonce::from_random([7; 16]))?;
 
-    // Both decode the agent's key from its header and check the body's digest, as a host must.
-    let ours = side(|| {
-        Ok(verify_request(&request, &TargetUri::under(&endpoint, "/holds")?, now.instant())?)
-    });
-    let theirs = side(|| with_httpsig(&request, &url));
-    Ok(vec![timer.compare("signed-request", 1.0, ours, [("httpsig", theirs)])?])
-}
-
-fn with_httpsig(request: &Request<String>, url: &str) -> anyhow::Result<()> {
-    let digest = format!(
-        "sha-256=:{}:",
-        BASE64_STANDARD.encode(Sha256Digest::of(request.body()).as_bytes())
-    );
-    ensure!(request.headers()["content-digest"] == digest, "the digests differ");
-    let key = BASE64_URL_SAFE_NO_PAD.decode(&request.headers()["schcp-agent-key"])?;
-    let (base, signature) = httpsig_base(request, url)?;
-    Ok(base.verify_signature_headers(
-        &PublicKey::from_bytes(&AlgorithmName::Ed25519, &key)?,
-        &signature,
-    )?)
-}
-
-fn httpsig_base(
-    request: &Request<String>,
-    url: &str,
-) -> anyhow::Result<(HttpSignatureBase, HttpSignatureHeaders)> {
-    let header = |name: &str| request.headers()[name].to_str();
-    let (_, signature) =
-        HttpSignatureHeaders::try_parse(header("signature")?, header("signature-input")?)?
-            .pop()
-            .context("unsigned")?;
-    let mut lines = Vec::new();
-    for id in &signature.signature_params().covered_components {
-        let value = match id.name.to_string().trim_matches('"') {
-            "@method" => request.method().as_str(),
-            "@target-uri" => url,
-            name => header(name)?,
-        };
-        lines.push(HttpMessageComponent::try_from((id, &[value.to_owned()][..]))?);
-    }
-    Ok((HttpSignatureBase::try_new(&lines, signature.signature_params())?, signature))
-}
-
-fn vector(file: &str, section: &str, name: &str) -> anyhow::Result<Value> {
-    let file: Value = serde_json::from_str(file)?;
-    file[section]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .find(|case| case["name"] == name)
-        .cloned()
-        .context("no such vector")
+    let (recent, verifier) =
+        (Recent::default(), Verifier { endpoint: &endpoint, allow_wildcard: false });
+    let target = || TargetUri::under(&endpoint, "/holds");
+    let known = || anyhow::Ok(recent.verify_request(&request, &target()?, now)?);
+    let httpsig = || assembled::verify_request(&request, &url);
+    let mut rows = timer.against_each(
+        "signed-request",
+        side(known),
+        [(FLOOR, 0.85, floor(base.as_str().as_bytes()))],
+    )?;
+    let new_key = side(|| Ok(verify_request(&request, &target()?, now)?));
+    rows.push(timer.compare(
+        "signed-request, new key",
+        1.0,
+        new_key,
+        [("httpsig", side(httpsig))],
+    )?);
+    let ours =
+        side(|| Ok(verifier.admit(recent.chain(request.headers())?, known()?.agent(), now)?));
+    let theirs =
+        side(|| httpsig().and_then(|()| assembled::verify_mandate(&request, endpoint.as_str())));
+    rows.push(timer.compare(
+        "signed-request, two links",
+        5.0,
+        ours,
+        [("httpsig + josekit", theirs)],
+    )?);
+    Ok(rows)
 }

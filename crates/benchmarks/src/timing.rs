@@ -30,6 +30,15 @@ pub(crate) fn side<'a, T>(mut call: impl FnMut() -> anyhow::Result<T> + 'a) -> S
     })
 }
 
+pub(crate) const FLOOR: &str = "the floor";
+
+/// One `verify_strict` of the bytes that are signed, under a key that is already decoded.
+pub(crate) fn floor(message: &[u8]) -> Side<'_> {
+    let key = canonical_jose::PrivateKey::from_seed(&[1; 32]);
+    let signature = key.sign(message);
+    side(move || Ok(key.public_key().verify(message, &signature)?))
+}
+
 pub(crate) fn median(mut samples: Vec<f64>) -> f64 {
     samples.sort_by(f64::total_cmp);
     samples[samples.len() / 2]
@@ -57,26 +66,40 @@ impl Timer {
         ours: Side<'a>,
         peers: impl IntoIterator<Item = (&'static str, Side<'a>)>,
     ) -> anyhow::Result<Row> {
-        let mut sides: Vec<_> = [("ours", ours)]
-            .into_iter()
-            .chain(peers)
-            .map(|(who, side)| (who, side, Vec::new()))
-            .collect();
+        let rows = self.against_each(
+            name,
+            ours,
+            peers.into_iter().map(|(peer, side)| (peer, target, side)),
+        )?;
+        rows.into_iter().min_by(|a, b| a.ratio.total_cmp(&b.ratio)).context("no peers")
+    }
+
+    /// Our median against each peer's, with a target for each.
+    pub(crate) fn against_each<'a>(
+        &self,
+        name: &str,
+        ours: Side<'a>,
+        peers: impl IntoIterator<Item = (&'static str, f64, Side<'a>)>,
+    ) -> anyhow::Result<Vec<Row>> {
+        let all = [("ours", 1.0, ours)].into_iter().chain(peers);
+        let mut sides: Vec<_> =
+            all.map(|(who, target, side)| (who, target, side, Vec::new())).collect();
         for _ in 0..self.rounds {
-            for (who, side, samples) in &mut sides {
+            for (who, _, side, samples) in &mut sides {
                 samples.push(side(self.budget).with_context(|| format!("{name}: {who}"))?);
             }
         }
-        let mut medians = sides.into_iter().map(|(who, _, samples)| (who, median(samples) * 1e6));
-        let (_, ours_us) = medians.next().context("no sides")?;
-        let (peer, peer_us) = medians.min_by(|a, b| a.1.total_cmp(&b.1)).context("no peers")?;
-        Ok(Row {
+        let mut medians =
+            sides.into_iter().map(|(who, target, _, samples)| (who, target, median(samples) * 1e6));
+        let (.., ours_us) = medians.next().context("no sides")?;
+        let row = |(peer, target, peer_us): (_, _, f64)| Row {
             name: name.into(),
             peer,
             ratio: peer_us / ours_us,
             target: Some(target),
             detail: format!("{ours_us:.1} µs against {peer_us:.1} µs"),
-        })
+        };
+        Ok(medians.map(row).collect())
     }
 }
 

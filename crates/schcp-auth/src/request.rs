@@ -80,6 +80,15 @@ pub fn verify_request<B: AsRef<[u8]>>(
     target: &TargetUri,
     now: Timestamp,
 ) -> Result<SignedRequest, Refusal> {
+    verify_with(request, target, now, decode_key)
+}
+
+pub(crate) fn verify_with<B: AsRef<[u8]>>(
+    request: &Request<B>,
+    target: &TargetUri,
+    now: Timestamp,
+    decode: impl FnOnce(&[u8; 32]) -> Result<PublicKey, Refusal>,
+) -> Result<SignedRequest, Refusal> {
     let (headers, body) = (request.headers(), request.body().as_ref());
     let signatures = MessageSignature::all(headers)?;
     require!(
@@ -87,7 +96,7 @@ pub fn verify_request<B: AsRef<[u8]>>(
         MissingSignature,
         "the request has no Signature-Input with a Signature"
     );
-    let key = agent_key(headers)?;
+    let key = decode(&key_bytes(headers)?)?;
     let agent = key.thumbprint();
     let signature = signatures
         .iter()
@@ -123,14 +132,20 @@ pub fn verify_request<B: AsRef<[u8]>>(
 
 /// The key that a request claims to be signed with.
 pub fn agent_key(headers: &HeaderMap) -> Result<PublicKey, Refusal> {
+    decode_key(&key_bytes(headers)?)
+}
+
+pub(crate) fn decode_key(bytes: &[u8; 32]) -> Result<PublicKey, Refusal> {
+    PublicKey::from_bytes(bytes).map_err(malformed)
+}
+
+fn key_bytes(headers: &HeaderMap) -> Result<[u8; 32], Refusal> {
     let x = fields::combined(headers, header::AGENT_KEY.as_str())?;
     let x = x.ok_or_else(|| {
         Refusal::new(Reason::MissingSignature, "the request has no SchCP-Agent-Key")
     })?;
     let bytes = BASE64_URL_SAFE_NO_PAD.decode(&*x).ok().and_then(|bytes| bytes.try_into().ok());
-    let bytes =
-        bytes.ok_or_else(|| malformed("SchCP-Agent-Key is not 32 bytes in unpadded base64url"))?;
-    PublicKey::from_bytes(&bytes).map_err(malformed)
+    bytes.ok_or_else(|| malformed("SchCP-Agent-Key is not 32 bytes in unpadded base64url"))
 }
 
 /// A request whose signature holds. It may still be a replay.

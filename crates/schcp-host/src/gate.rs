@@ -5,16 +5,16 @@ use std::time::{Duration, SystemTime};
 
 use axum::body::{Bytes, HttpBody};
 use axum::extract::Request;
-use canonical_jose::{Sha256Digest, Thumbprint};
+use canonical_jose::Thumbprint;
 use http::HeaderMap;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use quick_cache::sync::Cache;
-use schcp_auth::{
-    Chain, Mandate, SignedRequest, TargetUri, VerifiedMandate, Verifier, header, verify_request,
-};
+
+use schcp_auth::{Recent, SignedRequest, TargetUri, VerifiedMandate, Verifier, header};
 use schcp_types::{Contact, Endpoint, Reason, Refusal, Timestamp, VERSION, require};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
+
+static RECENT: LazyLock<Recent> = LazyLock::new(Recent::default);
 
 /// Where a host gets the time.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
@@ -50,7 +50,7 @@ impl Gate {
         let speaks_ours =
             request.headers().get_all(header::VERSION).iter().all(|version| version == VERSION);
         require!(speaks_ours, UnsupportedVersion, "this host speaks SchCP {VERSION}");
-        verify_request(request, &TargetUri::under(&self.endpoint, route)?, now)
+        RECENT.verify_request(request, &TargetUri::under(&self.endpoint, route)?, now)
     }
 
     pub(crate) fn mandate(
@@ -63,7 +63,7 @@ impl Gate {
             return Ok(None);
         }
         let verifier = Verifier { endpoint: &self.endpoint, allow_wildcard: self.allow_wildcard };
-        verifier.admit(chain(&Mandate::from_headers(headers)?)?, agent, now).map(Some)
+        verifier.admit(RECENT.chain(headers)?, agent, now).map(Some)
     }
 }
 
@@ -94,7 +94,7 @@ pub(crate) fn speaks_for(
     headers: &HeaderMap,
     agent: Thumbprint,
 ) -> Option<schcp_types::PrincipalId> {
-    let chain = chain(&Mandate::from_headers(headers).ok()?).ok()?;
+    let chain = RECENT.chain(headers).ok()?;
     chain.held_by(agent).ok().map(|()| chain.principal())
 }
 
@@ -103,25 +103,4 @@ pub(crate) fn replayed() -> Refusal {
         Reason::ReplayedNonce,
         "this nonce was already used: sign the request again with a new one",
     )
-}
-
-/// An agent sends one mandate many times, so its signatures are checked once. Audience, time
-/// and holder are never cached. Strangers can fill this, so it is bounded in bytes.
-fn chain(mandate: &Mandate) -> Result<Chain, Refusal> {
-    #[derive(Clone)]
-    struct ByLength;
-    impl quick_cache::Weighter<Sha256Digest, (Chain, usize)> for ByLength {
-        fn weight(&self, _: &Sha256Digest, (_, length): &(Chain, usize)) -> u64 {
-            *length as u64
-        }
-    }
-    static CHAINS: LazyLock<Cache<Sha256Digest, (Chain, usize), ByLength>> =
-        LazyLock::new(|| Cache::with_weighter(4096, 4 << 20, ByLength));
-
-    let text = mandate.to_string();
-    let key = Sha256Digest::of(&text);
-    if let Some((chain, _)) = CHAINS.get(&key) {
-        return Ok(chain);
-    }
-    mandate.verify_signatures().inspect(|chain| CHAINS.insert(key, (chain.clone(), text.len())))
 }

@@ -26,11 +26,14 @@ pub struct Mandate {
 impl Mandate {
     /// The mandate in a request's `SchCP-Mandate`.
     pub fn from_headers(headers: &HeaderMap) -> Result<Self, Refusal> {
+        Self::header_text(headers)?.parse()
+    }
+
+    pub(crate) fn header_text(headers: &HeaderMap) -> Result<std::borrow::Cow<'_, str>, Refusal> {
         let text = fields::combined(headers, header::MANDATE.as_str());
         let text =
             text.map_err(|refusal| Refusal::new(Reason::MandateMalformed, refusal.message))?;
-        text.ok_or_else(|| Refusal::new(Reason::MandateMissing, "this route needs SchCP-Mandate"))?
-            .parse()
+        text.ok_or_else(|| Refusal::new(Reason::MandateMissing, "this route needs SchCP-Mandate"))
     }
 
     /// Sets a request's `SchCP-Mandate`. Do so before signing.
