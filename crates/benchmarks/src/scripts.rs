@@ -2,7 +2,6 @@
 //!
 //! A script is given its job as JSON, with the `seconds` to run for, and prints CPU seconds per call.
 
-use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, ensure};
@@ -18,34 +17,26 @@ pub(crate) fn sdk(job: Value) -> anyhow::Result<Side<'static>> {
 }
 
 pub(crate) fn python(
-    requirements: &[&str],
+    requirements: &[&'static str],
     script: &'static str,
     job: Value,
 ) -> anyhow::Result<Side<'static>> {
-    let packages = installed(&requirements.join("+"), |folder| {
-        output(
-            Command::new("python3")
-                .args(["-m", "pip", "install", "--quiet", "--target"])
-                .arg(folder)
-                .args(requirements),
-        )
-    })?;
-    Ok(timed(job, move |job| {
-        output(Command::new("python3").env("PYTHONPATH", &packages).args(["-c", script, job]))
-    }))
+    let requirements = requirements.to_vec();
+    Ok(timed(job, move |job| output(python_peers::python(&requirements).args(["-c", script, job]))))
 }
 
 /// jose 5 is on Node's own cryptography and jose 6 on WebCrypto, so both are timed.
 pub(crate) fn node(job: Value) -> anyhow::Result<Side<'static>> {
     let wanted = ["canonicalize@2.1.0", "jose5@npm:jose@5.10.0", "jose6@npm:jose@6.1.0"];
-    let packages = installed("node-peers", |folder| {
+    let packages = std::env::current_exe()?.with_file_name("node-peers");
+    if !packages.join("package-lock.json").exists() {
         output(
             Command::new("npm")
                 .args(["install", "--silent", "--ignore-scripts", "--prefix"])
-                .arg(folder)
+                .arg(&packages)
                 .args(wanted),
-        )
-    })?;
+        )?;
+    }
     let script = ["--input-type=module", "--eval", include_str!("../peers/node.mjs")];
     Ok(timed(job, move |job| {
         output(Command::new("node").current_dir(&packages).args(script).arg(job))
@@ -57,17 +48,6 @@ fn timed(mut job: Value, run: impl Fn(&str) -> anyhow::Result<String> + 'static)
         job["seconds"] = budget.as_secs_f64().into();
         Ok(run(&job.to_string())?.trim().parse()?)
     })
-}
-
-fn installed(
-    name: &str,
-    install: impl FnOnce(&Path) -> anyhow::Result<String>,
-) -> anyhow::Result<PathBuf> {
-    let folder = std::env::current_exe()?.with_file_name(name);
-    if !folder.exists() {
-        install(&folder)?;
-    }
-    Ok(folder)
 }
 
 fn output(command: &mut Command) -> anyhow::Result<String> {

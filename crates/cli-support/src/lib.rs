@@ -1,16 +1,20 @@
 #![doc = include_str!("../README.md")]
 
+mod arguments;
 mod input;
 mod output;
+mod progress;
 mod prompt;
 mod report;
 
 use std::process::ExitCode;
 
+pub use arguments::{arguments, faults_in_examples};
 pub use input::{open, read_text};
 pub use output::{print_json, print_line, printable, warn};
+pub use progress::Progress;
 pub use prompt::{ask, can_ask};
-pub use report::{ReportOptions, print_report};
+pub use report::ReportOptions;
 
 /// How a command ended. Later variants are worse.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

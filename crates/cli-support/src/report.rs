@@ -60,11 +60,6 @@ impl ReportOptions {
     }
 }
 
-/// Prints a conformance report.
-pub fn print_report(report: &Report, json: bool) -> io::Result<Exit> {
-    print(report, &[], json).map(|()| report.succeeded().into())
-}
-
 fn print(report: &Report, cleanup: &[Check], json: bool) -> io::Result<()> {
     #[derive(Serialize)]
     struct WithCleanup<'a> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Context;
 use clap::Args;
-use cli_support::{Exit, print_report, read_text};
+use cli_support::{Exit, ReportOptions, read_text};
 use conformance_adapter::Settings;
 use crawlcheck_conformance::{AdaptedGuard, ReferenceGuard, Suite};
 use crawlcheck_guard::MAX_DOCUMENT_BYTES;
@@ -17,9 +17,8 @@ pub(crate) struct Conform {
     /// A suite in CrawlCheck's format [default: this project's own]
     #[arg(long, value_name = "FILE")]
     suite: Option<PathBuf>,
-    /// Print the report as one JSON object
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportOptions,
     /// Be an adapter around this guard, on standard input and output
     #[arg(long, exclusive = true)]
     as_adapter: bool,
@@ -43,6 +42,6 @@ impl Conform {
             Some(adapter) => suite.run(&AdaptedGuard::from(adapter)).await,
             None => suite.run(&ReferenceGuard).await,
         };
-        Ok(print_report(&report, self.json)?)
+        self.report.publish("crawlcheck", self.report.filter().apply(report)?, &[])
     }
 }

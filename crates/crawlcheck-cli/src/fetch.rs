@@ -9,7 +9,7 @@ use agent_support::{Confirming, GuardOptions, hint, seconds};
 use anyhow::Context;
 
 use clap::Args;
-use cli_support::{Exit, print_line, warn};
+use cli_support::{Exit, Progress, print_line, warn};
 use crawlcheck_guard::{Action, Fetched, GuardBuilder, MAX_DOCUMENT_BYTES, Method, SiteUrl};
 use http::{HeaderName, HeaderValue};
 use public_http::{Body, Route};
@@ -133,9 +133,13 @@ async fn print_body(mut body: Body) -> io::Result<Result<(), public_http::Error>
             .try_for_each(|line| print_line(line.replace('\t', "    ")))
             .map(Ok);
     }
+    let progress = Progress::bytes();
     loop {
         match body.chunk().await {
-            Ok(Some(chunk)) => out.write_all(&chunk).and_then(|()| out.flush())?,
+            Ok(Some(chunk)) => out
+                .write_all(&chunk)
+                .and_then(|()| out.flush())
+                .map(|()| progress.add(chunk.len()))?,
             end => return Ok(end.map(drop)),
         }
     }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, anyhow};
 use canonical_jose::{Json, Sha256Digest, Thumbprint};
-use cli_support::{Exit, printable};
+use cli_support::{Exit, Progress, printable};
 use crawlcheck_guard::{
     Acceptance, AuditEntry, Code, Keys, Nonce, Receipt, Refusal, Request, Timestamp, Unverified,
 };
@@ -42,7 +42,7 @@ impl Judge {
             Err(error) => return Ok(Err(error)),
         };
         let file = path.to_string_lossy();
-        let (mut worst, mut any) = (None, false);
+        let (mut worst, mut any, progress) = (None, false, Progress::counting("documents"));
         loop {
             let (batch, read) = pieces.next_batch();
             let documents: Vec<_> = batch.par_iter().flat_map_iter(Piece::documents).collect();
@@ -57,6 +57,7 @@ impl Judge {
                 }
             }
             out.flush()?;
+            progress.add(documents.len());
             match read {
                 Err(cause) => return Ok(Err(anyhow!("cannot read {file}: {cause}"))),
                 // Unsigned entries alone prove nothing.

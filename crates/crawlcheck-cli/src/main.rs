@@ -43,8 +43,10 @@ enum Command {
     Conform(conform::Conform),
 }
 
+const EXAMPLES: &str = include_str!("examples.txt");
+
 fn main() -> ExitCode {
-    cli_support::finish(run(Command::parse()))
+    cli_support::finish(run(cli_support::arguments(EXAMPLES)))
 }
 
 fn run(command: Command) -> anyhow::Result<Exit> {
@@ -64,4 +66,9 @@ fn run(command: Command) -> anyhow::Result<Exit> {
     // A name lookup that hangs must not outlast the deadline.
     runtime.shutdown_background();
     outcome
+}
+
+#[test]
+fn every_command_has_an_example_that_parses() {
+    assert_eq!(cli_support::faults_in_examples::<Command>(EXAMPLES), [""; 0]);
 }

@@ -4,7 +4,6 @@ use std::io::ErrorKind;
 use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
-use std::sync::LazyLock;
 use std::{env, fs};
 
 use serde_json::{Value, json};
@@ -123,17 +122,8 @@ fn a_fetch_is_judged_by_what_the_sites_saw_and_not_by_what_is_claimed() {
 }
 
 fn python_sdk(suite: Option<&Path>) -> Command {
-    static PACKAGES: LazyLock<String> = LazyLock::new(|| {
-        let requirement = "crawlcheck==1.3.0";
-        let folder = format!("{}/{requirement}", env!("CARGO_TARGET_TMPDIR"));
-        if !Path::new(&folder).join("crawlcheck").exists() {
-            let install = ["-m", "pip", "install", "--quiet", requirement, "--target", &folder];
-            assert!(Command::new("python3").args(install).status().unwrap().success());
-        }
-        folder
-    });
     let mut command = conform(suite, &["python3", SDK_ADAPTER]);
-    command.env("PYTHONPATH", &*PACKAGES);
+    command.env("PYTHONPATH", python_peers::packages(&["crawlcheck==1.3.0"]));
     command
 }
 

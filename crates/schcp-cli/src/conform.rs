@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use cli_support::{Exit, ReportOptions, warn};
+use cli_support::{Exit, Progress, ReportOptions, warn};
 use schcp_client::Target;
 use schcp_conformance::runner::Runner;
 use schcp_sim::{Settings, World};
@@ -55,6 +55,7 @@ pub(crate) struct Conform {
 
 impl Conform {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let progress = Progress::doing("checking");
         let outcome = match self.target.clone() {
             Some(named) => {
                 let target = target(named, self.host.clone())?;
@@ -67,6 +68,7 @@ impl Conform {
                 self.runner(served.client()?)?.run_each(world.targets(), interruption()?).await?
             }
         };
+        drop(progress);
         let exit = self.report.publish("schcp", outcome.report, &outcome.cleanup)?;
         Ok(if outcome.interrupted { Exit::No } else { exit })
     }

@@ -64,8 +64,10 @@ enum Command {
     Vectors(vectors::Vectors),
 }
 
+const EXAMPLES: &str = include_str!("examples.txt");
+
 fn main() -> ExitCode {
-    cli_support::finish(match Command::parse() {
+    cli_support::finish(match cli_support::arguments(EXAMPLES) {
         Command::Init(init) => init.run(),
         Command::Serve(serve) => block_on(Builder::new_multi_thread(), serve.run()),
         Command::Host(command) => as_caller(command.run()),
@@ -99,4 +101,9 @@ fn block_on(
     // A prompt that was interrupted is still waiting for a line.
     runtime.shutdown_background();
     outcome
+}
+
+#[test]
+fn every_command_has_an_example_that_parses() {
+    assert_eq!(cli_support::faults_in_examples::<Command>(EXAMPLES), [""; 0]);
 }

@@ -16,9 +16,6 @@ use crate::home::OwnKey;
 use crate::{key_file, system};
 
 #[derive(Args)]
-#[command(
-    after_help = "Example:\n  schcp mandate --key me.jwk --agent agent.jwk --aud https://shop.example/schcp --max-price '120 CAD'"
-)]
 pub(crate) struct MandateCommand {
     #[command(flatten)]
     key: OwnKey,

@@ -3,7 +3,7 @@
 use std::io;
 
 use clap::Args;
-use cli_support::{Exit, print_report};
+use cli_support::{Exit, ReportOptions};
 use conformance_adapter::Settings;
 use conformance_report::Report;
 use schcp_conformance::vectors::{replay, replay_through, serve};
@@ -29,9 +29,8 @@ const FILES: [(&str, &str); 10] = embedded![
 
 #[derive(Args)]
 pub(crate) struct Vectors {
-    /// Print the report as one JSON object
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    report: ReportOptions,
     /// Be an adapter around this implementation, on standard input and output
     #[arg(long, exclusive = true)]
     as_adapter: bool,
@@ -54,6 +53,6 @@ impl Vectors {
             };
             report.checks.extend(file.checks);
         }
-        Ok(print_report(&report, self.json)?)
+        self.report.publish("schcp-vectors", self.report.filter().apply(report)?, &[])
     }
 }

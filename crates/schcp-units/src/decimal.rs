@@ -29,11 +29,15 @@ pub(crate) fn parse(text: &str, places: u8) -> Result<u64, Fault> {
 
 /// Writes `value` units of 10^-`places` with exactly that many decimals.
 pub(crate) fn format(value: u64, places: u8) -> String {
-    let (scale, width) = (10_u64.pow(places.into()), usize::from(places));
-    match places {
-        0 => value.to_string(),
-        _ => format!("{}.{:0width$}", value / scale, value % scale),
+    let (mut buffer, places) = (itoa::Buffer::new(), usize::from(places));
+    let digits = buffer.format(value);
+    let mut text = String::with_capacity(digits.len() + places + 2);
+    text.extend(std::iter::repeat_n('0', (places + 1).saturating_sub(digits.len())));
+    text.push_str(digits);
+    if places > 0 {
+        text.insert(text.len() - places, '.');
     }
+    text
 }
 
 /// As [`format`], without the zeros at the end of a fraction.

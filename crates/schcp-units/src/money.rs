@@ -120,7 +120,7 @@ impl From<Money> for Wire {
 }
 
 /// An ISO 4217 currency that has a minor unit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, DeserializeFromStr)]
 pub struct Currency {
     iso: iso_currency::Currency,
     exponent: u8,
@@ -140,6 +140,12 @@ impl FromStr for Currency {
         iso_currency::Currency::from_code(code)
             .and_then(|iso| Some(Self { iso, exponent: iso.exponent()?.try_into().ok()? }))
             .ok_or(MoneyError::UnknownCurrency)
+    }
+}
+
+impl Serialize for Currency {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.iso.code())
     }
 }
 

@@ -73,6 +73,7 @@ fn write_object<'m>(members: impl Iterator<Item = &'m Member<'m>>, sink: &mut im
     sink("}");
 }
 
+#[inline]
 fn write_string(text: &Text<'_>, sink: &mut impl FnMut(&str)) {
     match text {
         Cow::Borrowed(plain) => {

@@ -13,22 +13,34 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Json<'_>, JsonError> {
     let mut events = serde_json::Deserializer::from_str(source);
     // Its own limit is one short of ours, which `Builder::descend` enforces.
     events.disable_recursion_limit();
-    let mut builder =
-        Builder { source, depth: 0, items: Vec::new(), members: Vec::with_capacity(32) };
-    let json = builder.deserialize(&mut events).map_err(JsonError::custom)?;
+    let mut builder = Builder { source, depth: 0, open: Vec::with_capacity(48) };
+    builder.open.push(UNNAMED);
+    builder.deserialize(&mut events).map_err(JsonError::custom)?;
     events.end().map_err(JsonError::custom)?;
-    Ok(json)
+    Ok(builder.open.swap_remove(0).1)
 }
 
-/// Open containers share two stacks, so each is allocated once, at its final size.
+const UNNAMED: Member<'static> = (Cow::Borrowed(""), Json(Node::Null));
+
+/// The members and items of every open container share a stack, so each container is allocated
+/// once, at its final size. A value is written into its place there, which is far quicker than
+/// handing it back through each call.
 struct Builder<'a> {
     source: &'a str,
     depth: usize,
-    items: Vec<Json<'a>>,
-    members: Vec<Member<'a>>,
+    open: Vec<Member<'a>>,
 }
 
-impl Builder<'_> {
+impl<'a> Builder<'a> {
+    #[inline]
+    fn put<E>(&mut self, node: Node<'a>) -> Result<(), E> {
+        if let Some((_, place)) = self.open.last_mut() {
+            // The place holds a null, which has nothing to drop.
+            std::mem::forget(std::mem::replace(place, Json(node)));
+        }
+        Ok(())
+    }
+
     fn descend<E: Error>(&mut self) -> Result<(), E> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
@@ -46,80 +58,86 @@ impl Builder<'_> {
 }
 
 impl<'a> DeserializeSeed<'a> for &mut Builder<'a> {
-    type Value = Json<'a>;
+    type Value = ();
 
-    fn deserialize<D: Deserializer<'a>>(self, events: D) -> Result<Json<'a>, D::Error> {
-        events.deserialize_any(self).map(Json)
+    #[inline]
+    fn deserialize<D: Deserializer<'a>>(self, events: D) -> Result<(), D::Error> {
+        events.deserialize_any(self)
     }
 }
 
 impl<'a> Visitor<'a> for &mut Builder<'a> {
-    type Value = Node<'a>;
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a JSON value")
     }
 
-    fn visit_unit<E>(self) -> Result<Node<'a>, E> {
-        Ok(Node::Null)
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.put(Node::Null)
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<Node<'a>, E> {
-        Ok(Node::Bool(value))
+    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+        self.put(Node::Bool(value))
     }
 
-    fn visit_u64<E>(self, value: u64) -> Result<Node<'a>, E> {
-        Ok(Node::Number(value as f64))
+    fn visit_u64<E>(self, value: u64) -> Result<(), E> {
+        self.put(Node::Number(value as f64))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<Node<'a>, E> {
-        Ok(Node::Number(value as f64))
+    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+        self.put(Node::Number(value as f64))
     }
 
-    fn visit_f64<E>(self, value: f64) -> Result<Node<'a>, E> {
-        Ok(Node::Number(value))
+    fn visit_f64<E>(self, value: f64) -> Result<(), E> {
+        self.put(Node::Number(value))
     }
 
-    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<Node<'a>, E> {
-        Ok(Node::String(Cow::Borrowed(text)))
+    #[inline]
+    fn visit_borrowed_str<E>(self, text: &'a str) -> Result<(), E> {
+        self.put(Node::String(Cow::Borrowed(text)))
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<Node<'a>, E> {
-        Ok(Node::String(Cow::Owned(text.to_owned())))
+    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+        self.put(Node::String(Cow::Owned(text.to_owned())))
     }
 
-    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<Node<'a>, A::Error> {
+    fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<(), A::Error> {
         self.descend()?;
-        let first = self.items.len();
-        while let Some(item) = array.next_element_seed(&mut *self)? {
-            self.items.push(item);
+        let first = self.open.len();
+        self.open.push(UNNAMED);
+        while array.next_element_seed(&mut *self)?.is_some() {
+            self.open.push(UNNAMED);
         }
+        self.open.pop();
         self.depth -= 1;
-        Ok(Node::Array(self.items.drain(first..).collect()))
+        let items = self.open.drain(first..).map(|(_, item)| item).collect();
+        self.put(Node::Array(items))
     }
 
-    fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Node<'a>, A::Error> {
-        let mut next = object.next_key_seed(Name)?;
-        if next.as_ref().is_some_and(|name| self.is_number_marker(name)) {
+    fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<(), A::Error> {
+        let first = self.open.len();
+        let mut next = object.next_key_seed(Name(&mut self.open))?;
+        if self.open.get(first).is_some_and(|(name, _)| self.is_number_marker(name)) {
+            self.open.pop();
             let number = object.next_value::<String>()?.parse::<f64>().ok();
             let finite = number.filter(|number| number.is_finite());
-            return finite.map(Node::Number).ok_or_else(|| Error::custom("number out of range"));
+            return self
+                .put(Node::Number(finite.ok_or_else(|| Error::custom("number out of range"))?));
         }
 
         self.descend()?;
-        let first = self.members.len();
-        while let Some(name) = next {
-            let value = object.next_value_seed(&mut *self)?;
-            self.members.push((name, value));
-            next = object.next_key_seed(Name)?;
+        while next.is_some() {
+            object.next_value_seed(&mut *self)?;
+            next = object.next_key_seed(Name(&mut self.open))?;
         }
         self.depth -= 1;
 
-        let mut members = self.members.split_off(first);
+        let mut members = self.open.split_off(first);
         members.sort_unstable_by(|(left, _), (right, _)| utf16_order(left, right));
         match members.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(pair) => Err(Error::custom(format_args!("duplicate member {:?}", pair[0].0))),
-            None => Ok(Node::Object(members)),
+            None => self.put(Node::Object(members)),
         }
     }
 }
@@ -134,28 +152,33 @@ fn utf16_order(left: &str, right: &str) -> Ordering {
     }
 }
 
-struct Name;
+/// Opens a member, whose value comes next.
+struct Name<'s, 'a>(&'s mut Vec<Member<'a>>);
 
-impl<'a> DeserializeSeed<'a> for Name {
-    type Value = Text<'a>;
+impl<'a> DeserializeSeed<'a> for Name<'_, 'a> {
+    type Value = ();
 
-    fn deserialize<D: Deserializer<'a>>(self, events: D) -> Result<Text<'a>, D::Error> {
+    #[inline]
+    fn deserialize<D: Deserializer<'a>>(self, events: D) -> Result<(), D::Error> {
         events.deserialize_str(self)
     }
 }
 
-impl<'a> Visitor<'a> for Name {
-    type Value = Text<'a>;
+impl<'a> Visitor<'a> for Name<'_, 'a> {
+    type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a member name")
     }
 
-    fn visit_borrowed_str<E>(self, name: &'a str) -> Result<Text<'a>, E> {
-        Ok(Cow::Borrowed(name))
+    #[inline]
+    fn visit_borrowed_str<E>(self, name: &'a str) -> Result<(), E> {
+        self.0.push((Cow::Borrowed(name), Json(Node::Null)));
+        Ok(())
     }
 
-    fn visit_str<E>(self, name: &str) -> Result<Text<'a>, E> {
-        Ok(Cow::Owned(name.to_owned()))
+    fn visit_str<E>(self, name: &str) -> Result<(), E> {
+        self.0.push((Cow::Owned(name.to_owned()), Json(Node::Null)));
+        Ok(())
     }
 }

@@ -7,7 +7,7 @@ use crawlcheck_conformance::issuer::{sign, test_key};
 use crawlcheck_lock::{Lock, Tools};
 use serde_json::{Value, json};
 
-use crate::{Desk, PROGRAM, official_client};
+use crate::{Desk, PROGRAM};
 
 #[test]
 fn a_sync_is_kept_for_later_runs() {
@@ -146,7 +146,7 @@ fn use_the_mcp_server(mode: &str) {
     let drive = |elicitation: bool, calls: Value| {
         let job =
             json!({ "command": command, "mode": mode, "elicitation": elicitation, "calls": calls });
-        official_client::drive(desk.folder.path(), &job)
+        python_peers::drive_mcp(desk.folder.path(), &job)
     };
     let fetch = |arguments: Value| json!({ "tool": "fetch", "arguments": arguments });
     let check = |domain, action| json!({ "tool": "check", "arguments": { "domain": domain, "action": action } });

@@ -1,8 +1,6 @@
 //! The program, run as its users run it, against `crawlcheck mock`.
 
 mod agents;
-#[path = "../../../agent-support/official-client/mod.rs"]
-mod official_client;
 
 use std::fs;
 use std::io::{BufRead, BufReader};

@@ -2,9 +2,9 @@
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 
 use ical_busy::{Event, Feed, Status};
+use python_peers::{output, python};
 use serde_json::{Value, json};
 
 const GUEST: &str = "A, B; C\\D\nE";
@@ -47,22 +47,7 @@ show = lambda value: value.dt.isoformat() if hasattr(value, 'dt') else value
 events = [{name: show(value) for name, value in event.items()} for event in calendar.subcomponents]
 print(json.dumps([calendar['X-WR-CALNAME'], events]))";
 
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-    let (packages, file) = (folder.join(REQUIREMENT), folder.join("feed.ics"));
-    let python = |arguments: &[&str], path: &Path| {
-        let run = Command::new("python3")
-            .env("PYTHONPATH", &packages)
-            .args(arguments)
-            .arg(path)
-            .output()
-            .unwrap();
-        assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
-        run.stdout
-    };
-    if !packages.exists() {
-        python(&["-m", "pip", "install", "--quiet", REQUIREMENT, "--target"], &packages);
-    }
-
+    let file = Path::new(env!("CARGO_TARGET_TMPDIR")).join("feed.ics");
     let long = "Grüße, 日本語; 😀 \\ \"q\": ".repeat(20);
     let open_ended = Event {
         uid: "2@example.com".into(),
@@ -80,7 +65,10 @@ print(json.dumps([calendar['X-WR-CALNAME'], events]))";
     .unwrap();
     let (stamp, start) = ("2027-06-01T12:00:00+00:00", "2027-06-07T13:00:00+00:00");
     assert_eq!(
-        serde_json::from_slice::<Value>(&python(&["-c", SCRIPT], &file)).unwrap(),
+        serde_json::from_str::<Value>(&output(
+            python(&[REQUIREMENT]).args(["-c", SCRIPT]).arg(&file)
+        ))
+        .unwrap(),
         json!(["Café", [
             {
                 "UID": "1@example.com", "DTSTAMP": stamp, "SEQUENCE": 2, "DTSTART": start,

@@ -146,3 +146,27 @@ fn ctrl_c_while_an_answer_is_awaited_cancels_the_booking() {
     );
     assert!(!bookings());
 }
+
+#[test]
+#[ignore = "needs python3 with pip"]
+fn a_guest_written_from_the_specification_books_moves_and_cancels() {
+    let (sim, guest) =
+        (Sim::start(), concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/guest/guest.py"));
+    for target in [
+        SHOP,
+        "harbourdental.example",
+        "birchbarbers.example",
+        "platform.example --host market-cobbler",
+    ] {
+        let mut python = python_peers::python(&["cryptography==46.0.3"]);
+        python
+            .arg(guest)
+            .args(target.split(' '))
+            .args(["--dns", &format!("http://{}/api/dns", sim.address)]);
+        let printed = python_peers::output(&mut python);
+        assert_eq!(
+            printed.lines().filter_map(|line| line.split(' ').next()).collect::<Vec<_>>(),
+            ["booked", "moved", "cancelled"]
+        );
+    }
+}

@@ -1,8 +1,5 @@
 //! `schcp mcp`, driven by the official MCP client at the simulated world.
 
-#[path = "../../../agent-support/official-client/mod.rs"]
-mod official_client;
-
 use crawlcheck_conformance::{Decisions, Mock};
 use crawlcheck_guard::Decision;
 use serde_json::{Value, json};
@@ -25,7 +22,7 @@ fn session(sim: &Sim, options: &str, elicitation: bool, calls: Value) -> Value {
     );
     let program = ["env", "SCHCP_HOME=home", env!("CARGO_BIN_EXE_schcp")];
     let command: Vec<_> = program.into_iter().chain(line.split_whitespace()).collect();
-    official_client::drive(
+    python_peers::drive_mcp(
         sim.desk.0.path(),
         &json!({ "command": command, "elicitation": elicitation, "calls": calls }),
     )

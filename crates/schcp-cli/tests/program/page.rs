@@ -1,9 +1,7 @@
 //! An owner's calendars, feed and page, as other programs see them.
 
-use std::path::Path;
-use std::process::Command;
-
 use chrono::{Days, NaiveDate, Utc, Weekday};
+use python_peers::python;
 use serde_json::Value;
 
 use crate::desk::{Desk, Serving, json};
@@ -27,17 +25,6 @@ fn busy_person() -> (Desk, NaiveDate) {
         &format!("BEGIN:VCALENDAR\nBEGIN:VEVENT\n{event}\nEND:VEVENT\nEND:VCALENDAR\n"),
     );
     (desk, monday)
-}
-
-fn python(requirement: &str) -> Command {
-    let packages = Path::new(env!("CARGO_TARGET_TMPDIR")).join(requirement);
-    if !packages.exists() {
-        let install = ["-m", "pip", "install", "--quiet", requirement, "--target"];
-        assert!(Command::new("python3").args(install).arg(&packages).status().unwrap().success());
-    }
-    let mut python = Command::new("python3");
-    python.env("PYTHONPATH", packages);
-    python
 }
 
 #[test]
@@ -83,7 +70,7 @@ fn an_independent_parser_reads_the_feed_and_a_guests_file() {
 feed = urllib.request.build_opener(urllib.request.ProxyHandler({})).open(sys.argv[1]).read()
 events = [icalendar.Calendar.from_ical(file).events[0] for file in [feed, open('mine.ics', 'rb').read()]]
 print(json.dumps([[e['UID'], e.start.strftime('%FT%TZ'), e['STATUS'], e['LOCATION'], e['SUMMARY']] for e in events]))";
-    let read = python("icalendar==6.3.2")
+    let read = python(&["icalendar==6.3.2"])
         .args(["-c", script, run("host feed host.toml").out.trim()])
         .current_dir(&desk.0)
         .output()
@@ -134,7 +121,7 @@ fn an_owner_answers_cancels_and_blocks_in_a_browser() {
     ));
 
     let links = [(); 2].map(|()| run("host page host.toml")["url"].as_str().unwrap().to_owned());
-    let mut browser = python("playwright==1.55.0");
+    let mut browser = python(&["playwright==1.55.0"]);
     browser
         .args(["-c", include_str!("page.py")])
         .args(links)

@@ -28,7 +28,7 @@ impl Store {
     pub fn sqlite(path: &Path) -> Result<Self, StoreError> {
         let path = path.to_owned();
         // One writer, whose transactions each carry many requests, so that they share one sync.
-        Self::start(1, 256, move || Ok(Box::new(sqlite::Sqlite::open(&path)?)))
+        Self::start(1, true, move || Ok(Box::new(sqlite::Sqlite::open(&path)?)))
     }
 
     /// Connects to PostgreSQL, and brings its tables up to date. Nodes that share it act as one host.
@@ -38,7 +38,7 @@ impl Store {
     pub fn postgres(url: &str) -> Result<Self, StoreError> {
         let config: ::postgres::Config = url.parse()?;
         // The server shares syncs between connections itself.
-        Self::start(8, 1, move || Ok(Box::new(postgres::Postgres::connect(config.clone())?)))
+        Self::start(8, false, move || Ok(Box::new(postgres::Postgres::connect(config.clone())?)))
     }
 
     /// Runs `work` in a transaction, and returns once that is durable. On an error nothing is kept.
@@ -61,10 +61,11 @@ impl Store {
 
     fn start(
         threads: usize,
-        batch: usize,
+        shares_commits: bool,
         connect: impl Fn() -> Result<Box<dyn sql::Connection>, StoreError> + Send + Sync + 'static,
     ) -> Result<Self, StoreError> {
-        Workers::start(threads, batch, Arc::new(connect)).map(|workers| Self(Arc::new(workers)))
+        Workers::start(threads, shares_commits, Arc::new(connect))
+            .map(|workers| Self(Arc::new(workers)))
     }
 }
 

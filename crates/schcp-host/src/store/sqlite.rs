@@ -31,7 +31,11 @@ impl Sqlite {
             rusqlite::Connection::open(std::path::absolute(path).map_err(StoreError::new)?)?;
         connection.busy_timeout(Duration::from_secs(5))?;
         connection.set_prepared_statement_cache_capacity(64);
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY")?;
+        // Ids are random, so writes scatter. A cache of 16 MB and a log of 32 MB let them meet again.
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+             PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000",
+        )?;
         Ok(Self(connection))
     }
 }

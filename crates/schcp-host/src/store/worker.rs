@@ -1,8 +1,10 @@
 //! The threads that own the connections, and group commit.
 
+use std::iter;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 
@@ -11,6 +13,10 @@ use super::{StoreError, migrate};
 
 /// Past this, requests get a quick 503 rather than a long wait.
 const MAX_QUEUED: usize = 4096;
+
+/// How long one commit gathers work, unless committing takes longer. With no limit, all callers
+/// would wait for the same commit, and the other cores would sit idle meanwhile.
+const BATCH: Duration = Duration::from_millis(3);
 
 type Connect = Arc<dyn Fn() -> Result<Box<dyn Connection>, StoreError> + Send + Sync>;
 
@@ -32,7 +38,7 @@ pub(super) struct Workers {
 impl Workers {
     pub(super) fn start(
         threads: usize,
-        batch: usize,
+        shares: bool,
         connect: Connect,
     ) -> Result<Self, StoreError> {
         // On a thread, because the PostgreSQL driver must not block inside the caller's runtime.
@@ -45,7 +51,7 @@ impl Workers {
             let (tasks, connect) = (tasks.clone(), connect.clone());
             thread::Builder::new()
                 .name("schcp-store".into())
-                .spawn(move || work(&tasks, batch, &connect))
+                .spawn(move || work(&tasks, shares, &connect))
                 .map_err(StoreError::new)
         };
         Ok(Self { threads: (0..threads).map(spawn).collect::<Result<_, _>>()?, queue: Some(queue) })
@@ -75,19 +81,16 @@ impl Drop for Workers {
     }
 }
 
-fn work(tasks: &Receiver<Task>, batch: usize, connect: &Connect) {
-    let mut connection = None;
+fn work(tasks: &Receiver<Task>, shares: bool, connect: &Connect) {
+    let (mut connection, mut last_commit) = (None, Duration::ZERO);
     while let Ok(first) = tasks.recv() {
-        let (mut jobs, mut scrub) = (Vec::new(), false);
-        for task in [first].into_iter().chain(tasks.try_iter()).take(batch) {
-            match task {
-                Task::Run(job) => jobs.push(job),
-                Task::Scrub => scrub = true,
-            }
-        }
         let outcome = begin(connection.take(), connect).and_then(|mut open| {
-            commit(&mut *open, jobs)?;
-            if scrub { open.scrub().map(|()| open) } else { Ok(open) }
+            let closes = Instant::now() + last_commit.max(BATCH);
+            let more = iter::from_fn(|| {
+                (shares && Instant::now() < closes).then(|| tasks.try_recv().ok())?
+            });
+            last_commit = commit(&mut *open, iter::once(first).chain(more))?;
+            Ok(open)
         });
         // After an error the connection is dropped, which rolls back, and the next batch reconnects.
         connection = outcome.inspect_err(|error| tracing::error!(%error, "the store failed")).ok();
@@ -103,29 +106,39 @@ fn begin(
     idle.and_then(|connection| begin(connection).ok()).map_or_else(|| begin(connect()?), Ok)
 }
 
-fn commit(connection: &mut dyn Connection, jobs: Vec<Job>) -> Result<(), StoreError> {
-    let shared = jobs.len() > 1;
-    let mut done = Vec::new();
-    for job in jobs {
+/// Runs `tasks` in the open transaction, and returns how long committing took.
+fn commit(
+    connection: &mut dyn Connection,
+    tasks: impl Iterator<Item = Task>,
+) -> Result<Duration, StoreError> {
+    let (mut done, mut scrub) = (Vec::new(), false);
+    for task in tasks {
+        let Task::Run(job) = task else {
+            scrub = true;
+            continue;
+        };
         // One job's failure must not undo the others'.
-        if shared {
+        let follows = !done.is_empty();
+        if follows {
             connection.execute("SAVEPOINT job", &[])?;
         }
         match catch_unwind(AssertUnwindSafe(|| job(connection)))
             .unwrap_or_else(|_| Err(StoreError::new("a transaction panicked")))
         {
             Ok(on_commit) => done.push(on_commit),
-            Err(error) if shared => {
+            Err(error) if follows => {
                 tracing::error!(%error, "a transaction failed");
                 connection.execute("ROLLBACK TO job", &[])?;
             }
             Err(error) => return Err(error),
         }
-        if shared {
+        if follows {
             connection.execute("RELEASE job", &[])?;
         }
     }
+    let began = Instant::now();
     connection.script("COMMIT")?;
+    let took = began.elapsed();
     done.into_iter().for_each(|on_commit| on_commit());
-    Ok(())
+    if scrub { connection.scrub().map(|()| took) } else { Ok(took) }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, Datelike, Timelike, Utc};
 use chrono_tz::{GapInfo, Tz};
 use schcp_units::Duration;
 use schemars::JsonSchema;
@@ -94,7 +94,26 @@ impl FromStr for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.to_utc().to_rfc3339_opts(SecondsFormat::AutoSi, true))
+        // A list of slots is mostly times, and chrono's formatter would be most of its cost.
+        let (time, mut text) = (self.to_utc().naive_utc(), *b"0000-00-00T00:00:00.000Z");
+        let millis = (self.0 % 1000) as u32;
+        let fields = [
+            (0..4, time.year().unsigned_abs()),
+            (5..7, time.month()),
+            (8..10, time.day()),
+            (11..13, time.hour()),
+            (14..16, time.minute()),
+            (17..19, time.second()),
+            (20..23, millis),
+        ];
+        for (place, mut number) in fields {
+            for digit in text[place].iter_mut().rev() {
+                (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+            }
+        }
+        let length = if millis == 0 { 20 } else { 24 };
+        text[length - 1] = b'Z';
+        f.write_str(str::from_utf8(&text[..length]).map_err(|_| fmt::Error)?)
     }
 }
 
@@ -180,3 +199,14 @@ impl fmt::Display for Zone {
 }
 
 as_text!(Zone, { "description": "An IANA time zone.", "maxLength": 64, "pattern": "^[A-Z][A-Za-z0-9/_+-]*$" });
+
+#[test]
+fn a_time_is_written_as_chrono_writes_it() {
+    let spread = (0..10_000).map(|step| step * 25_340_230_079_993 / 1000);
+    for time in spread.chain([1000, i64::MAX]).map(Timestamp::from_unix_millis) {
+        assert_eq!(
+            time.to_string(),
+            time.to_utc().to_rfc3339_opts(chrono::SecondsFormat::AutoSi, true)
+        );
+    }
+}

@@ -1,6 +1,6 @@
 """Drives a stdio MCP server with the official Python client.
 
-Usage: driver.py JOB, where JOB is JSON: {"command": [...], "elicitation": bool, "calls": [...]}.
+Usage: mcp_client.py JOB, where JOB is JSON: {"command": [...], "elicitation": bool, "calls": [...]}.
 An optional "mode" is the client's: "auto" (the default), "legacy" or a protocol version.
 
 A call is {"tool", "arguments", "answer"?}. `answer` is what the person says to each question
