@@ -5,6 +5,8 @@ mod busy;
 mod init;
 mod lists;
 mod remote;
+#[cfg(unix)]
+mod resources;
 mod serve;
 mod slots;
 mod time;

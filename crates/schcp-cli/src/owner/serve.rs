@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::net::{IpAddr, SocketAddr};
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -34,6 +34,9 @@ pub(crate) struct Serve {
     /// Believe X-Forwarded-For from this address or network; may be repeated
     #[arg(long, value_name = "CIDR", value_parser = network)]
     trusted_proxy: Vec<IpNet>,
+    /// Past this many, the connection that has kept the host waiting longest is closed
+    #[arg(long, value_name = "N", default_value_t = Settings::default().max_connections)]
+    max_connections: NonZeroUsize,
     /// off, error, warn or info; lines go to standard error, as JSON unless that is a terminal
     #[arg(long, value_name = "LEVEL", default_value = "info")]
     log: LevelFilter,
@@ -84,6 +87,12 @@ impl Serve {
             logs.json().flatten_event(true).init()
         }
 
+        let max_connections = self.max_connections;
+        #[cfg(unix)]
+        let max_connections = super::resources::room_for(max_connections);
+        #[cfg(unix)]
+        super::resources::outlive_file_size_limit()?;
+
         let files = host_files(&self.configs)?;
         let hosts = files.iter().map(|path| load(path)).collect::<anyhow::Result<Vec<_>>>()?;
         let database =
@@ -95,6 +104,7 @@ impl Serve {
 
         let settings = Settings {
             limits: self.limits.into(),
+            max_connections,
             trusted_proxies: self.trusted_proxy,
             outbound: if self.reach.is_given() {
                 Some(self.reach.http(Vec::new()).await?.0)

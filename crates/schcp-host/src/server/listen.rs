@@ -1,8 +1,10 @@
-//! Serving a socket, with a limit on slow headers and a graceful end.
+//! Serving a socket, with limits on slow clients and a graceful end.
 
 use std::time::Duration;
 
 use axum::extract::ConnectInfo;
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -12,6 +14,7 @@ use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
 use super::Server;
+use super::connections::{Connections, Turn};
 
 /// It also ends a connection that is idle between requests.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -30,6 +33,7 @@ impl Server {
             .max_buf_size(MAX_HEADER_BYTES);
 
         let accept = async {
+            let mut connections = Connections::default();
             loop {
                 let (socket, peer) = match listener.accept().await {
                     Ok(accepted) => accepted,
@@ -42,19 +46,34 @@ impl Server {
                 };
                 // Answers are small and whole. Failing to say so only makes them slower.
                 let _ = socket.set_nodelay(true);
-                let router = router.clone();
-                let service =
-                    service_fn(move |mut request: http::Request<hyper::body::Incoming>| {
-                        request.extensions_mut().insert(ConnectInfo(peer));
-                        router.call(request)
+                connections.make_room(self.0.settings.max_connections.get()).await;
+                let (router, turn) = (router.clone(), Turn::new());
+                let watched = turn.clone();
+                let service = service_fn(move |mut request: http::Request<Incoming>| {
+                    request.extensions_mut().insert(ConnectInfo(peer));
+                    // The closure is there to be dropped with the body, once that has been read.
+                    let (awaited, turn) = (turn.await_body(), turn.clone());
+                    let request = request.map(|body| {
+                        body.map_err(move |error| {
+                            let _ = &awaited;
+                            error
+                        })
                     });
-                tokio::spawn(graceful.watch(http.serve_connection(TokioIo::new(socket), service)));
+                    let answering = router.call(request);
+                    async move {
+                        let answer = answering.await;
+                        turn.pass_to_client();
+                        answer
+                    }
+                });
+                let serving = http.serve_connection(TokioIo::new(socket), service);
+                connections.spawn(watched, graceful.watch(serving));
             }
         };
         tokio::select! {
             () = shutdown => {}
             () = accept => {}
-            () = self.keep_up() => {}
+            () = self.clone().keep_up() => {}
         }
         drop(listener);
         if timeout(DRAIN_TIMEOUT, graceful.shutdown()).await.is_err() {

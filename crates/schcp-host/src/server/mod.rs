@@ -2,6 +2,7 @@
 
 mod background;
 mod calendars;
+mod connections;
 mod directory;
 mod endpoint;
 mod feed;
@@ -15,6 +16,7 @@ mod pipeline;
 mod route;
 mod secrets;
 
+use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -39,6 +41,8 @@ use crate::{Clock, Store, StoreError, system_clock};
 pub struct Settings {
     /// How much one guest may take.
     pub limits: Limits,
+    /// How many connections [`Server::serve`] keeps open. The default is 1,024.
+    pub max_connections: NonZeroUsize,
     /// The proxies whose `X-Forwarded-For` is believed. By default, none.
     pub trusted_proxies: Vec<IpNet>,
     /// The time.
@@ -51,6 +55,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             limits: Limits::default(),
+            max_connections: const { NonZeroUsize::new(1024).unwrap() },
             trusted_proxies: Vec::new(),
             clock: system_clock(),
             outbound: None,
