@@ -1,6 +1,7 @@
 //! The commands of whoever runs a host.
 
 mod answers;
+mod backup;
 mod busy;
 mod init;
 mod lists;
@@ -59,6 +60,8 @@ pub(crate) enum HostCommand {
     Rules(lists::Rules),
     /// Show the busy times that an iCalendar file gives
     Busy(busy::Busy),
+    /// Copy a SQLite database whole, even while it is served
+    Backup(backup::Backup),
 }
 
 impl HostCommand {
@@ -79,6 +82,7 @@ impl HostCommand {
             Self::Contacts(contacts) => contacts.run().await,
             Self::Rules(rules) => rules.run().await,
             Self::Busy(busy) => busy.run(),
+            Self::Backup(backup) => backup.run(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Durable storage. Work runs as transactions on threads of its own, and is answered once committed.
 
+mod backup;
 mod migrate;
 #[cfg(feature = "postgres")]
 mod postgres;
