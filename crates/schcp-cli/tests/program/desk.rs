@@ -59,14 +59,13 @@ pub(crate) struct Serving {
 
 impl Serving {
     pub(crate) fn start(desk: &Desk, arguments: &str) -> Self {
+        Self::spawn(desk, desk.command(&format!("serve {arguments} --listen 127.0.0.1:0")))
+    }
+
+    pub(crate) fn spawn(desk: &Desk, mut serve: Command) -> Self {
         let log =
             File::options().create(true).append(true).open(desk.0.path().join("log")).unwrap();
-        let mut process = desk
-            .command(&format!("serve {arguments} --listen 127.0.0.1:0"))
-            .stdout(Stdio::piped())
-            .stderr(log)
-            .spawn()
-            .unwrap();
+        let mut process = serve.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
         let hint = BufReader::new(process.stdout.as_mut().unwrap())
             .lines()
             .map(Result::unwrap)
