@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::extract::ConnectInfo;
 use http_body_util::BodyExt;
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -53,6 +53,7 @@ impl Server {
                     request.extensions_mut().insert(ConnectInfo(peer));
                     // The closure is there to be dropped with the body, once that has been read.
                     let (awaited, turn) = (turn.await_body(), turn.clone());
+                    let awaited = (!request.body().is_end_stream()).then_some(awaited);
                     let request = request.map(|body| {
                         body.map_err(move |error| {
                             let _ = &awaited;
