@@ -77,8 +77,16 @@ pub(crate) async fn read_body(
     if body.size_hint().lower() > most as u64 {
         return Err(too_large());
     }
-    match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, most).collect()).await {
-        Ok(Ok(body)) => Ok(http::Request::from_parts(head, body.to_bytes())),
+    // Each piece is copied as it comes: kept, a single byte would pin the whole buffer that it was read into.
+    let whole = async {
+        let (mut body, mut bytes) = (Limited::new(body, most), Vec::new());
+        while let Some(frame) = body.frame().await {
+            bytes.extend_from_slice(&frame?.into_data().unwrap_or_default());
+        }
+        Ok::<_, axum::BoxError>(bytes)
+    };
+    match tokio::time::timeout(BODY_TIMEOUT, whole).await {
+        Ok(Ok(body)) => Ok(http::Request::from_parts(head, body.into())),
         Ok(Err(cause)) if cause.is::<LengthLimitError>() => Err(too_large()),
         Ok(Err(_)) => Err(Refusal::new(Reason::InvalidBody, "the body was cut short")),
         Err(_) => Err(Refusal::new(
