@@ -80,6 +80,8 @@ impl Serve {
         let logs = tracing_subscriber::fmt()
             .with_max_level(self.log.min(LevelFilter::INFO))
             .with_target(false)
+            // Reporting a log line that a full disk has refused would panic.
+            .log_internal_errors(false)
             .with_writer(io::stderr);
         if io::stderr().is_terminal() {
             logs.init()
