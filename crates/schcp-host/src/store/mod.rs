@@ -20,6 +20,9 @@ pub(crate) use self::queries::{Delivery, Kind, Occupant, Tx};
 use self::worker::Workers;
 use crate::Nonces;
 
+/// Longer than a wait for a lock, and shorter than a guest waits for an answer.
+const PATIENCE: Duration = Duration::seconds(12);
+
 /// Where a host keeps its records. Clones share it, and the last one closes it.
 #[derive(Debug, Clone)]
 pub struct Store(Arc<Workers>);
@@ -42,7 +45,7 @@ impl Store {
         Self::start(8, false, move || Ok(Box::new(postgres::Postgres::connect(config.clone())?)))
     }
 
-    /// Runs `work` in a transaction, and returns once that is durable. On an error nothing is kept.
+    /// Runs `work` in a transaction, and returns once that is durable. On an error, all of it is kept or none.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
@@ -52,7 +55,10 @@ impl Store {
             let value = work(&mut Tx(connection))?;
             Ok(Box::new(move || drop(reply.send(value))))
         }))?;
-        result.await.map_err(|_| StoreError::new("the transaction failed"))
+        let result = tokio::time::timeout(PATIENCE.into(), result).await;
+        result
+            .map_err(|_| StoreError::new("the store does not answer"))?
+            .map_err(|_| StoreError::new("the transaction failed"))
     }
 
     /// Checkpoints, so that no erased text stays in a log file.
