@@ -64,8 +64,11 @@ impl Tx<'_> {
         self.0.lock(host.as_str())
     }
 
-    /// Fails unless the tables can be read.
+    /// Fails unless the tables can be read and written, which on a full disk they cannot.
     pub(crate) fn ping(&mut self) -> Result<(), StoreError> {
+        let write = "INSERT INTO nonces (id, erase_at) VALUES ('ping', 0)
+            ON CONFLICT (id) DO UPDATE SET erase_at = nonces.erase_at + 1";
+        self.0.execute(write, &[])?;
         self.one("SELECT version FROM schcp_migrations", &[], |row| row.integer(0)).map(drop)
     }
 
