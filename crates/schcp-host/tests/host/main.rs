@@ -5,9 +5,11 @@
 mod approval;
 mod booking;
 mod calendars;
+mod connections;
 mod contacts;
 mod dishonest;
 mod meetings;
+mod model;
 mod mounting;
 mod nodes;
 mod page;
