@@ -43,6 +43,11 @@ async fn no_walk_overbooks_lowers_a_sequence_or_gets_a_bad_receipt(database: Dat
             }
         }
         walk.witness.check_calendars().await;
+        let (host, now) = (step as usize % HOSTS.len(), walk.witness.now());
+        let day = now..now + Duration::minutes(13 * 60);
+        for free in walk.guests[host].slots(&"coffee".parse().unwrap(), day).await.unwrap() {
+            walk.witness.check_has_room(host, free.slot.start);
+        }
     }
     for (host, receipt) in walk.witness.receipts() {
         walk.guests[host].read(&receipt).await.unwrap();

@@ -38,12 +38,21 @@ struct Calendar {
     holds: Vec<Hold>,
     /// In the order that they were made, each as last shown and with its last receipt.
     bookings: Vec<(Booking, Option<Receipt>)>,
+    /// Every change offer made.
     proposals: Vec<Proposal>,
+    /// Those not yet replaced or accepted.
+    open: Vec<Proposal>,
 }
 
 impl Calendar {
     fn note(&mut self, booking: Booking, receipt: Option<Receipt>) {
         self.holds.retain(|hold| hold.hold_id.as_str() != booking.booking_id.as_str());
+        let is_open = |offer: &Proposal| {
+            offer.sequence == booking.sequence
+                && booking.proposal.is_none()
+                && booking.meeting.is_none()
+        };
+        self.open.retain(|offer| offer.booking_id != booking.booking_id || is_open(offer));
         let known = self.bookings.iter_mut().find(|(it, _)| it.booking_id == booking.booking_id);
         let Some((before, held)) = known else { return self.bookings.push((booking, receipt)) };
         let has_changed = (before.status, before.slot) != (booking.status, booking.slot);
@@ -66,7 +75,15 @@ impl Calendar {
         });
         let with_move = |booking: &Booking| {
             let waiting = booking.proposal.as_ref().filter(|waiting| now < waiting.answer_by);
-            waiting.map(|waiting| waiting.slot).into_iter().chain([booking.slot]).collect()
+            let open = self.open.iter().filter(|offer| {
+                offer.booking_id == booking.booking_id
+                    && booking.meeting.is_none()
+                    && now < offer.expires_at
+            });
+            open.map(|offer| offer.slot)
+                .chain(waiting.map(|waiting| waiting.slot))
+                .chain([booking.slot])
+                .collect()
         };
         holds.map(|hold| vec![hold.slot]).chain(bookings.map(with_move)).collect()
     }
@@ -75,6 +92,11 @@ impl Calendar {
 fn covering(owed: &[Vec<Slot>], instant: Timestamp) -> usize {
     let covers = |slot: &Slot| (slot.start..slot.end_or_start()).contains(&instant);
     owed.iter().filter(|slots| slots.iter().any(covers)).count()
+}
+
+/// Whether either half of the hour from `start` is at the host's capacity.
+fn is_full(owed: &[Vec<Slot>], host: usize, start: Timestamp) -> bool {
+    [start, start + Duration::minutes(30)].iter().any(|&half| covering(owed, half) >= HOSTS[host].1)
 }
 
 impl Witness {
@@ -146,6 +168,13 @@ impl Witness {
         }
     }
 
+    /// Checks that a slot which the host calls free has room.
+    pub(super) fn check_has_room(&self, host: usize, start: Timestamp) {
+        let notes = self.notes();
+        let owed = notes.calendars[host].promised(notes.latest);
+        assert!(!is_full(&owed, host, start), "{start} is offered, but is full");
+    }
+
     /// Checks that a slot is refused only when it is full, counting all that may still keep time.
     pub(super) fn check_could_be_full(&self, host: usize, start: Timestamp) {
         let (calendar, now) = (&self.notes().calendars[host], self.now());
@@ -157,8 +186,7 @@ impl Witness {
         };
         let offered = calendar.proposals.iter().filter(|it| now < it.expires_at || is_revised(it));
         kept.extend(offered.map(|proposal| vec![proposal.slot]));
-        let is_full = |instant| covering(&kept, instant) >= HOSTS[host].1;
-        assert!(is_full(start) || is_full(start + Duration::minutes(30)), "{start} was free");
+        assert!(is_full(&kept, host, start), "{start} is refused, but is free");
     }
 
     fn note(&self, host: usize, body: &[u8]) {
@@ -171,7 +199,9 @@ impl Witness {
         } else if let Ok(hold) = parse_body::<Hold>(body) {
             calendar.holds.retain(|known| known.hold_id != hold.hold_id);
             calendar.holds.extend(Some(hold).filter(|hold| hold.status == HoldStatus::Held));
-        } else if let Ok(proposal) = parse_body(body) {
+        } else if let Ok(proposal) = parse_body::<Proposal>(body) {
+            calendar.open.retain(|earlier| earlier.booking_id != proposal.booking_id);
+            calendar.open.push(proposal.clone());
             calendar.proposals.push(proposal);
         } else if let Ok(OwnerOutcome { booking: Some(booking), .. }) = parse_body(body) {
             calendar.note(booking, None);
