@@ -3,27 +3,20 @@
 use std::future::pending;
 use std::path::Path;
 
+use anyhow::Context;
 use cli_support::{Exit, print_line};
 use conformance_report::{Check, Report, Status};
 use schcp_conformance::runner::{Runner, check_ids};
 use schcp_sim::{Settings, World};
 
-use crate::vectors::FILES;
+use crate::vectors::{FILES, VectorFile};
 
 pub(crate) fn run(root: &Path) -> anyhow::Result<Exit> {
     let [mut shared, mut guard, mut schcp] = <[Report; 3]>::default();
     for file in FILES {
-        let path = file.path();
-        let replayed = std::fs::read_to_string(root.join(&path))
-            .map_err(Into::into)
-            .and_then(|text| file.replay(&text));
-        let report = replayed.unwrap_or_else(|cause| {
-            let cause = format!("{cause}; run `cargo xtask vectors`");
-            Report::from_iter([Check::judge(&path, Err(cause))])
-        });
-        show(&path, &report)?;
-        let total = match path.trim_start_matches("vectors/") {
-            "canonical-json.json" | "thumbprints.json" => &mut shared,
+        let report = replay(root, file)?;
+        let total = match file.name {
+            "canonical-json" | "thumbprints" => &mut shared,
             name if name.starts_with("guard") => &mut guard,
             _ => &mut schcp,
         };
@@ -43,6 +36,24 @@ pub(crate) fn run(root: &Path) -> anyhow::Result<Exit> {
         print_line(format_args!("{name:<40} {}", total.tally()))?;
     }
     Ok(totals.iter().all(|(_, total)| total.succeeded()).into())
+}
+
+pub(crate) fn run_file(root: &Path, name: &str) -> anyhow::Result<Exit> {
+    let file = FILES.iter().find(|file| file.name == name);
+    let file = file.with_context(|| format!("no vector file is named {name:?}"))?;
+    Ok(replay(root, file)?.succeeded().into())
+}
+
+fn replay(root: &Path, file: &VectorFile) -> std::io::Result<Report> {
+    let path = file.path();
+    let replayed = std::fs::read_to_string(root.join(&path))
+        .map_err(Into::into)
+        .and_then(|text| file.replay(&text));
+    let report = replayed.unwrap_or_else(|cause| {
+        let cause = format!("{cause}; run `cargo xtask vectors`");
+        Report::from_iter([Check::judge(&path, Err(cause))])
+    });
+    show(&path, &report).map(|()| report)
 }
 
 /// Besides the checks, it fails for anything left at a host and for a check that passes nowhere.

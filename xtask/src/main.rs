@@ -16,7 +16,10 @@ use cli_support::Exit;
 #[command(bin_name = "cargo xtask")]
 enum Task {
     /// Run the vectors, the guard suite and the SchCP runner against the reference implementations
-    Conformance,
+    Conformance {
+        /// Replay only this vector file, such as `mandates`
+        name: Option<String>,
+    },
     /// Rebuild the generated files
     Vectors {
         /// Write nothing; name each stale, missing and stray file, and exit 1 if there is one
@@ -35,7 +38,8 @@ enum Task {
 
 fn main() -> ExitCode {
     cli_support::finish(match Task::parse() {
-        Task::Conformance => conformance::run(&root()),
+        Task::Conformance { name: None } => conformance::run(&root()),
+        Task::Conformance { name: Some(name) } => conformance::run_file(&root(), &name),
         Task::Vectors { check } => {
             vectors::build().and_then(|files| drift::reconcile(&root(), &files, check))
         }

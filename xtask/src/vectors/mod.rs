@@ -13,7 +13,7 @@ use crate::drift::Files;
 
 /// A vector file's writer and its reader.
 pub(crate) struct VectorFile {
-    name: &'static str,
+    pub(crate) name: &'static str,
     build: fn() -> Value,
     replay: fn(name: &str, text: &str) -> anyhow::Result<Report>,
 }
