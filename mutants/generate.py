@@ -1,0 +1,129 @@
+"""Finds a file's mutants, and writes the file with all of them behind one switch."""
+
+import json, re, subprocess
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import tree_sitter, tree_sitter_rust
+
+PARSER = tree_sitter.Parser(tree_sitter.Language(tree_sitter_rust.language()))
+# Other results seldom compile, since a verified value has no default.
+RESULTS = re.compile(r"(Ok\()?(\(\)|true|false|None|vec!\[\])\)?|::std::iter::empty\(\)")
+CHECKS = {b"require_", b"ensure", b"agreed"}
+
+# Appended to each crate. With TRACE set, it notes which functions a test reaches.
+SWITCH = """
+fn mutant(function: &str) -> usize {
+    use std::{collections::BTreeSet, env::var, fs::File, io::Write, sync::*};
+    static CHOSEN: LazyLock<usize> = LazyLock::new(|| var("MUTANT").unwrap().parse().unwrap());
+    static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if *CHOSEN == 0 && SEEN.lock().unwrap().insert(function.into()) {
+        let mut trace = File::options().append(true).open(var("TRACE").unwrap()).unwrap();
+        trace.write_all(format!("{function}\\n").as_bytes()).unwrap();
+    }
+    *CHOSEN
+}
+"""
+
+
+@dataclass
+class Mutant:
+    name: str  # Free of line numbers, so that it outlasts other edits.
+    line: int
+    place: str
+    function: tree_sitter.Node
+    edits: list  # (start, end, text), from the last to the first.
+    number: int = 0
+
+
+def walk(node):
+    if not (node.type == "mod_item" and node.child_by_field_name("name").text == b"tests"):
+        yield node
+        for child in node.named_children:
+            yield from walk(child)
+
+
+def brief(node):
+    return " ".join(node.text.decode().replace("require_", "require!").split())[:80].strip()
+
+
+def from_cargo_mutants(tree, path, root):
+    """cargo-mutants' own: operators, match arms and guards, and whole results."""
+    command = ["cargo", "mutants", "--list", "--json", "--file", path, "-p", path.split("/")[1]]
+    lines = (tree / path).read_text().splitlines(keepends=True)
+
+    def offset(at):
+        return len("".join(lines[: at["line"] - 1] + [lines[at["line"] - 1][: at["column"] - 1]]).encode())
+
+    for found in json.loads(subprocess.check_output(command, cwd=tree)):
+        start, end, text = offset(found["span"]["start"]), offset(found["span"]["end"]), found["replacement"]
+        node, edits = root.named_descendant_for_byte_range(start, end), [(start, end, text)]
+        if found["genre"] != "FnValue":
+            change = re.sub(r"^\S+ | in [^\n]*$", "", found["name"])[:40].strip()
+            yield node, f"{change} in `{brief(node)}`", edits
+        elif RESULTS.fullmatch(text):
+            yield node, f"return {text}", edits
+
+
+def omissions(root):
+    """One check left out, or one part of it: the slips that accept more."""
+    for node in walk(root):
+        field, parts, dropped = node.child_by_field_name, node.named_children, []
+        operator = field("operator").type if node.type == "binary_expression" else None
+        if node.type == "call_expression" and field("function").text in CHECKS:
+            dropped = [(field("arguments").named_children[0], "true")]
+        elif node.type == "call_expression" and field("function").text.endswith(b".filter"):
+            test = field("arguments").named_children[0]
+            dropped = [(test.child_by_field_name("body"), "true")] if test.type == "closure_expression" else []
+        elif node.type == "expression_statement" and parts[0].type == "try_expression":
+            dropped = [] if node.text.startswith(tuple(CHECKS)) else [(node, "")]
+        elif node.type == "if_expression" and field("condition").type[:3] != "let":
+            dropped = [(field("condition"), "true"), (field("condition"), "false")]
+        elif node.type == "match_arm" and field("value").text == b"false":
+            dropped = [(field("value"), "true")]
+        elif operator == "&&" or node.type == "let_chain":
+            is_whole = lambda part: part.type != "let_condition" and all(c.type != "&&" for c in part.children)
+            dropped = [(part, "true") for part in parts if is_whole(part)]
+        elif operator == "==" and all(part.type == "tuple_expression" for part in parts):
+            for left, right in zip(parts[0].named_children, parts[1].named_children):
+                yield left, f"ignore `{brief(left)}`", [(*right.byte_range, "()"), (*left.byte_range, "()")]
+        for part, text in dropped:
+            yield part, f"{text or 'omit'} for `{brief(part)}`", [(*part.byte_range, text)]
+
+
+def find(tree, path):
+    """Mutants of `path`, which must hold the source with `require!` spelt as a function."""
+    root, seen = PARSER.parse((tree / path).read_bytes()).root_node, Counter()
+    for node, change, edits in [*from_cargo_mutants(tree, path, root), *omissions(root)]:
+        function, outer = None, node
+        while outer := outer.parent:
+            function = outer if outer.type == "function_item" else function
+        name = function and function.child_by_field_name("name").text.decode()
+        if name not in (None, "fmt") and not re.match(rb"[^(]*(\(\w+\) )?const fn", function.text):
+            name = f"{path.removeprefix('crates/').replace('/src/', '/')} {name}: {change}"
+            seen[name] += 1
+            name += f" #{seen[name]}" if seen[name] > 1 else ""
+            yield Mutant(name, node.start_point.row + 1, f"{path}:{function.start_byte}", function, edits)
+
+
+def switched(source, mutants):
+    """`source` with each body as a `match` over its mutants, and the lines that each takes."""
+    by_function, lines, text, done = defaultdict(list), {}, b"", 0
+    for mutant in mutants:
+        by_function[mutant.function.start_byte].append(mutant)
+    for _, group in sorted(by_function.items()):
+        field = group[0].function.child_by_field_name
+        start, end = field("body").byte_range
+        # Each arm's closures have types of their own.
+        is_iterator = field("return_type") and re.match(rb"impl \w*Iterator", field("return_type").text)
+        arm = b"%s => (%s).collect::<Vec<_>>().into_iter(),\n" if is_iterator else b"%s => %s,\n"
+        text += source[done:start] + b'{ match crate::mutant("%s") {\n' % group[0].place.encode()
+        for mutant in group:
+            body = source[:end]
+            for first, last, replacement in mutant.edits:
+                body = body[:first] + replacement.encode() + body[last:]
+            before = text.count(b"\n")
+            text += arm % (b"%d" % mutant.number, body[start:])
+            lines.update({line + 1: mutant for line in range(before, text.count(b"\n"))})
+        text, done = text + arm % (b"_", source[start:end]) + b"} }", end
+    return text + source[done:], lines
