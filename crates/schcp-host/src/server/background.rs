@@ -73,7 +73,7 @@ impl Server {
         let now = (self.0.settings.clock)();
         self.0.rates.forget_idle();
         while self.0.store.run(move |tx| tx.sweep(now)).await? > 0 {}
-        self.0.store.scrub();
+        self.0.store.scrub().await;
         Ok(())
     }
 }

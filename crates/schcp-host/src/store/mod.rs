@@ -62,8 +62,8 @@ impl Store {
     }
 
     /// Checkpoints, so that no erased text stays in a log file.
-    pub(crate) fn scrub(&self) {
-        self.0.scrub();
+    pub(crate) async fn scrub(&self) {
+        self.0.scrub().await;
     }
 
     fn start(

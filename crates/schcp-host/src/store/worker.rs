@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
+use tokio::sync::oneshot;
 
 use super::sql::Connection;
 use super::{StoreError, migrate};
@@ -26,7 +27,8 @@ type OnCommit = Box<dyn FnOnce()>;
 
 enum Task {
     Run(Job),
-    Scrub,
+    /// Dropping this tells that it is over.
+    Scrub(oneshot::Sender<()>),
 }
 
 #[derive(Debug)]
@@ -61,9 +63,11 @@ impl Workers {
         self.send(Task::Run(job)).ok_or_else(|| StoreError::new("too much work is waiting"))
     }
 
-    pub(super) fn scrub(&self) {
+    pub(super) async fn scrub(&self) {
+        let (waiting, over) = oneshot::channel();
         // If the queue is full, the traffic is overwriting the log anyway.
-        self.send(Task::Scrub);
+        self.send(Task::Scrub(waiting));
+        let _ = over.await;
     }
 
     fn send(&self, task: Task) -> Option<()> {
@@ -111,11 +115,14 @@ fn commit(
     connection: &mut dyn Connection,
     tasks: impl Iterator<Item = Task>,
 ) -> Result<Duration, StoreError> {
-    let (mut done, mut scrub) = (Vec::new(), false);
+    let (mut done, mut scrubs) = (Vec::new(), Vec::new());
     for task in tasks {
-        let Task::Run(job) = task else {
-            scrub = true;
-            continue;
+        let job = match task {
+            Task::Run(job) => job,
+            Task::Scrub(waiting) => {
+                scrubs.push(waiting);
+                continue;
+            }
         };
         // One job's failure must not undo the others'.
         let follows = !done.is_empty();
@@ -140,5 +147,5 @@ fn commit(
     connection.script("COMMIT")?;
     let took = began.elapsed();
     done.into_iter().for_each(|on_commit| on_commit());
-    if scrub { connection.scrub().map(|()| took) } else { Ok(took) }
+    if scrubs.is_empty() { Ok(took) } else { connection.scrub().map(|()| took) }
 }
