@@ -1,5 +1,7 @@
 //! What is issued here verifies, and fits together. The vectors hold the cases for verifying alone.
 
+mod one_fault;
+
 use canonical_jose::PrivateKey;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
