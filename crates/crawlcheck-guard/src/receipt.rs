@@ -27,6 +27,15 @@ const LIFETIME_TOLERANCE: TimeDelta = TimeDelta::seconds(1);
 #[derive(Debug, Clone)]
 pub struct Receipt(Arc<Contents>);
 
+/// Two receipts are equal if what was signed is.
+impl PartialEq for Receipt {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest() == other.digest()
+    }
+}
+
+impl Eq for Receipt {}
+
 impl Receipt {
     /// Checks 1 to 3: kind and version, integrity, issuer.
     pub fn verify(reply: &[u8], keys: &Keys, now: Timestamp) -> Result<Self, Refusal> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::Receipt;
 
 /// Why the guard does not proceed: a stable code, and a reason for people.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{code}: {reason}")]
 pub struct Refusal {
     code: Code,

@@ -4,7 +4,7 @@ use schcp_contracts::Rejection;
 use schcp_types::{AuthorizationError, Label, Reason, Refusal};
 
 /// Why a guest did not get what it asked for.
-#[derive(Debug, Clone, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
     /// The host said no, with its remedies.
