@@ -34,7 +34,7 @@ impl Person {
     }
 
     /// Whether the client can show them a form.
-    pub fn can_be_asked(&self) -> bool {
+    fn can_be_asked(&self) -> bool {
         self.0.is_some()
     }
 

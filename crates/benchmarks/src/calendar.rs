@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 use chrono::{DateTime, Datelike, Days, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, Utc};
-use chrono_tz::Tz;
+use iana_zones::Tz;
 use ical_busy::Calendar;
 use serde_json::json;
 
@@ -11,7 +11,7 @@ use crate::timing::{Row, Timer, side};
 
 const PEER: &str = "recurring-ical-events 3.10.3 (Python)";
 const REQUIREMENTS: [&str; 2] = ["recurring-ical-events==3.10.3", "icalendar==7.3.3"];
-const ZONE: Tz = chrono_tz::America::Toronto;
+const ZONE: &str = "America/Toronto";
 const WEEKS: u64 = 5 * 52;
 
 pub(crate) fn month(timer: &Timer) -> anyhow::Result<Vec<Row>> {
@@ -20,7 +20,8 @@ pub(crate) fn month(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     // The clocks change in this month.
     let from: DateTime<Utc> = "2027-03-01T05:00:00Z".parse()?;
     let to: DateTime<Utc> = "2027-04-01T04:00:00Z".parse()?;
-    let read = || Calendar::parse(text.as_bytes(), ZONE)?.busy(from..to);
+    let zone = Tz::named(ZONE).context("no such zone")?;
+    let read = || Calendar::parse(text.as_bytes(), zone)?.busy(from..to);
     let expected = read()?;
     ensure!(!expected.is_empty(), "the month is free, so agreement would show nothing");
 
@@ -29,7 +30,7 @@ pub(crate) fn month(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let spans: Vec<_> =
         expected.iter().map(|span| [span.start.timestamp(), span.end.timestamp()]).collect();
     let job = json!({
-        "file": file.path(), "zone": ZONE.name(),
+        "file": file.path(), "zone": ZONE,
         "window": [from.timestamp(), to.timestamp()], "expected": spans,
     });
     let theirs = python(&REQUIREMENTS, include_str!("../peers/recurring_events.py"), job)?;

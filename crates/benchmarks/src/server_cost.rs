@@ -36,7 +36,7 @@ pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         };
         let cost = |server: &Child, guests: &[Agent], lasting: std::time::Duration| {
             let before = cpu_seconds(server)?;
-            let calls = runtime.block_on(drive(lasting * 3, guests, |guest| ask(guest)))?.count();
+            let calls = runtime.block_on(drive(lasting * 3, guests, &ask))?.count();
             anyhow::Ok((cpu_seconds(server)? - before) / calls as f64)
         };
         let ours: Side<'_> = Box::new(|lasting| cost(&served.process, &guests, lasting));

@@ -17,7 +17,6 @@ use public_http::{Body, Route};
 use crate::operation::method;
 
 #[derive(Args)]
-#[command(mut_arg("audit", |audit| audit.alias("receipts")))]
 pub(crate) struct Fetch {
     /// The http or https URL
     url: String,

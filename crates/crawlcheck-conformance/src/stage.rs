@@ -49,7 +49,7 @@ impl Stage {
     }
 
     /// Where a guard in another process sends what is meant for a site, with `?url=` and its URL.
-    pub fn sites_url(&self) -> &Url {
+    pub(crate) fn sites_url(&self) -> &Url {
         &self.sites_url
     }
 

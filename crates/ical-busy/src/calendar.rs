@@ -5,8 +5,8 @@ use std::io::Read;
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Tz;
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use iana_zones::Tz;
 
 use crate::budget::Budget;
 use crate::component::Component;
@@ -46,11 +46,15 @@ impl Calendar {
     }
 
     fn add(&mut self, calendar: &Component, zones: &mut Zones) -> Result<(), Error> {
-        let (mut groups, mut places) = (Vec::new(), HashMap::new());
+        let (mut groups, mut places, mut reported_until) = (Vec::new(), HashMap::new(), None);
         for child in &calendar.children {
             let uid = event::uid(child);
             if child.kind == "VFREEBUSY" {
                 self.periods.push((uid, event::busy_periods(child, zones)?));
+                for end in child.all("DTEND") {
+                    reported_until = reported_until
+                        .max(Some(zones.time(end, end.value())?.instant(&zones.floating)));
+                }
             } else if child.kind == "VEVENT" {
                 let new = groups.len();
                 let place =
@@ -60,6 +64,10 @@ impl Calendar {
                 }
                 groups[place].1.push(child);
             }
+        }
+        // A report says nothing of the time after its end.
+        if let Some(end) = reported_until.filter(|_| groups.is_empty()) {
+            self.periods.push((String::new(), std::iter::once(end..Instant::MAX).collect()));
         }
         for (uid, events) in groups {
             // A flaw in what is free anyway, such as a birthday, does not spoil the file.

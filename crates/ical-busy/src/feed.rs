@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Formatter, Write};
 use chrono::{DateTime, Utc};
 
 const MAX_LINE_OCTETS: usize = 75;
+const UTC: &str = "BEGIN:VTIMEZONE\r\nTZID:UTC\r\nBEGIN:STANDARD\r\nDTSTART:19700101T000000\r\n\
+    TZOFFSETFROM:+0000\r\nTZOFFSETTO:+0000\r\nEND:STANDARD\r\nEND:VTIMEZONE\r\n";
 
 /// A calendar to publish or send. `to_string` gives the file, whose type is [`Feed::MEDIA_TYPE`].
 ///
@@ -83,6 +85,10 @@ impl Display for Feed {
         if let Some(name) = &self.name {
             write_text(f, "NAME", name)?;
             write_text(f, "X-WR-CALNAME", name)?;
+        }
+        // RFC 5545 §3.6: a calendar has at least one component.
+        if self.events.is_empty() {
+            f.write_str(UTC)?;
         }
         self.events.iter().try_for_each(|event| event.write(f))?;
         f.write_str("END:VCALENDAR\r\n")

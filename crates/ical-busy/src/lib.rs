@@ -16,3 +16,4 @@ mod zone;
 pub use calendar::{Calendar, MAX_BYTES};
 pub use error::{Cause, Error};
 pub use feed::{Event, Feed, Status};
+pub use iana_zones::Tz;

@@ -75,6 +75,12 @@ impl Rule {
         if !seen.contains(&"FREQ") {
             return Err(Cause::Missing("the rule's FREQ").at(property.line));
         }
+        // Week 1 can start in December, so which year it counts towards would be misjudged.
+        if !rule.weeks.is_empty() && rule.interval > 1 {
+            return Err(
+                property.unreadable(text, "supported: it has both BYWEEKNO and an INTERVAL")
+            );
+        }
         rule.complete_from(start);
         Ok(rule)
     }

@@ -96,6 +96,10 @@ impl Start {
         match time.local.rem_euclid(DAY) {
             _ if time.is_date => self.zone.instant(time.local + DAY) - 1,
             0 | 86_399 if self.is_date => self.zone.instant(time.local),
+            // Outlook writes its author's midnight in UTC, and the reader may be in another zone.
+            within if self.is_date && time.zone.is_some() && within % 900 == 0 => {
+                self.zone.instant((time.local + 14 * HOUR).div_euclid(DAY) * DAY)
+            }
             _ => time.instant(&self.zone),
         }
     }

@@ -5,7 +5,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use chrono::{Offset, TimeZone};
-use chrono_tz::{TZ_VARIANTS, Tz};
+use iana_zones::Tz;
 use windows_timezones::WindowsTimezone;
 
 use crate::budget::Budget;
@@ -16,7 +16,7 @@ use crate::rule::Rule;
 use crate::time::{DAY, HOUR, Instant, Local, Start, Time, digits, to_chrono};
 use crate::{Cause, Error};
 
-/// 1900 to 2099 in any zone. chrono-tz knows no later clock changes.
+/// 1900 to 2099 in any zone. A file's own zones are expanded over all of it.
 pub(crate) const KNOWN_YEARS: Range<Instant> = -25_568 * DAY..47_483 * DAY;
 
 #[derive(Debug, Clone)]
@@ -152,7 +152,7 @@ impl<'a> Zones<'a> {
             return Ok(zone.clone());
         }
         // Thunderbird and others put a registry first: /mozilla.org/20070129_1/Europe/Berlin.
-        let iana = TZ_VARIANTS.iter().copied().find(|zone| {
+        let iana = Tz::all().find(|zone| {
             let split = name.split_at_checked(name.len().saturating_sub(zone.name().len()));
             split.is_some_and(|(registry, rest)| {
                 rest.eq_ignore_ascii_case(zone.name())
@@ -164,7 +164,9 @@ impl<'a> Zones<'a> {
             (Some(zone), _) if zone.name().contains('/') => Zone::Iana(zone),
             (_, Some(definition)) => Zone::define(definition, self.budget)?,
             (iana, None) => iana
-                .or_else(|| name.parse::<WindowsTimezone>().ok().map(Tz::from))
+                .or_else(|| {
+                    name.parse::<WindowsTimezone>().ok().and_then(|zone| Tz::named(zone.tzdb_id()))
+                })
                 .map(Zone::Iana)
                 .ok_or_else(|| Cause::UnknownZone(excerpt(name)).at(line))?,
         };

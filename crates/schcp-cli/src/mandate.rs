@@ -96,6 +96,11 @@ impl MandateCommand {
             !self.scope.contains(&Scope::Hold) || (self.booking.is_empty() && self.offer.is_none()),
             "a mandate with --booking or --offer can never hold, so leave hold out of --scope"
         );
+        for bare in self.aud.iter().filter(|endpoint| endpoint.path().is_empty()) {
+            warn(format_args!(
+                "--aud must be exactly the host's endpoint, which is often {bare}/schcp."
+            ));
+        }
         let audience = match &self.aud[..] {
             [] => Audience::wildcard(),
             [endpoint] => endpoint.into(),

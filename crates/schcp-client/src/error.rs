@@ -15,10 +15,10 @@ pub enum Error {
     NotAllowed(Refusal),
     /// What the host sent cannot be relied on.
     #[error("the host's answer was rejected: {0}")]
-    Rejected(#[from] Rejection),
+    Rejected(Rejection),
     /// The endpoint may not speak for the host.
     #[error("the endpoint is not authorized: {0}")]
-    Unauthorized(#[from] AuthorizationError),
+    Unauthorized(AuthorizationError),
     /// No host was found there.
     #[error("{0}")]
     Discovery(String),
@@ -62,5 +62,18 @@ impl Error {
 
     pub(crate) fn at(self, name: &Label) -> Self {
         Self::AtCalendar { name: name.clone(), cause: self.into() }
+    }
+}
+
+// Not as sources, since each message already holds its cause.
+impl From<Rejection> for Error {
+    fn from(cause: Rejection) -> Self {
+        Self::Rejected(cause)
+    }
+}
+
+impl From<AuthorizationError> for Error {
+    fn from(cause: AuthorizationError) -> Self {
+        Self::Unauthorized(cause)
     }
 }

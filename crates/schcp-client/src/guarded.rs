@@ -18,7 +18,7 @@ const YES_LASTS: Duration = Duration::minutes(60);
 #[derive(PartialEq, Eq, Hash)]
 enum Yes {
     Reading(Domain),
-    /// One booking, which has not begun.
+    /// One booking, until it is confirmed.
     Booking(Domain),
     /// The booking or move to this start.
     Slot(Domain, Timestamp),
@@ -53,34 +53,38 @@ impl Guarded {
         purpose: Purpose,
         now: Timestamp,
     ) -> Result<HeaderMap, Error> {
-        let method = method
-            .as_str()
-            .parse()
-            .map_err(|_| Error::Unsendable(format!("{method} cannot be guarded")))?;
-        if matches!(purpose, Purpose::Own) {
-            return Ok(HeaderMap::new());
-        }
-        let request = Request::url(method, url.parse()?).allow_warn(self.allow_warn);
-        let domain = request.domain().clone();
+        let request = || {
+            let method = method
+                .as_str()
+                .parse()
+                .map_err(|_| Error::Unsendable(format!("{method} cannot be guarded")))?;
+            Ok::<_, Error>(Request::url(method, url.parse()?).allow_warn(self.allow_warn))
+        };
         self.yeses().retain(|_, lapses| now < *lapses);
         let permit = match purpose {
-            Purpose::Look | Purpose::Own => {
-                self.look(request.with_action(Action::Read), now).await?
-            }
+            Purpose::Own => return Ok(HeaderMap::new()),
+            Purpose::Look => self.look(request()?.with_action(Action::Read), now).await?,
             Purpose::Hold(start) => {
-                let is_covered = self.yeses().remove(&Yes::Booking(domain.clone())).is_some();
-                self.check(&request, is_covered, Yes::Slot(domain, start), now).await?
+                let request = request()?;
+                let is_covered = self.yeses().contains_key(&Yes::Booking(request.domain().clone()));
+                self.check(&request, is_covered, Yes::Slot(request.domain().clone(), start), now)
+                    .await?
             }
             Purpose::Accept(start) => {
-                let yes = Yes::Slot(domain, start);
-                let is_covered = self.yeses().contains_key(&yes);
-                self.check(&request, is_covered, yes, now).await?
+                let request = request()?;
+                let domain = request.domain();
+                let yes = || Yes::Slot(domain.clone(), start);
+                if !self.yeses().contains_key(&yes())
+                    && self.yeses().remove(&Yes::Booking(domain.clone())).is_some()
+                {
+                    self.yeses().insert(yes(), now + YES_LASTS);
+                }
+                let is_covered = self.yeses().contains_key(&yes());
+                self.check(&request, is_covered, yes(), now).await?
             }
         };
-        Ok(HeaderMap::from_iter([(
-            RECEIPT_HEADER,
-            permit.receipt_header().try_into().expect("ASCII text"),
-        )]))
+        let shown = permit.receipt_header().try_into().expect("ASCII text");
+        Ok(HeaderMap::from_iter([(RECEIPT_HEADER, shown)]))
     }
 
     /// Where even looking needs a person, they are asked about the booking, which covers both.
@@ -99,6 +103,8 @@ impl Guarded {
                 }
                 outcome => is_covered = outcome.is_ok_and(|permit| needed_person(&permit)),
             }
+            self.yeses()
+                .extend(is_covered.then(|| (Yes::Reading(domain.clone()), now + YES_LASTS)));
         }
         self.check(&request, is_covered, Yes::Reading(domain.clone()), now).await
     }
@@ -116,8 +122,8 @@ impl Guarded {
             self.guard.clone()
         };
         let permit = guard.check(request).await?;
-        if needed_person(&permit) {
-            self.yeses().entry(yes).or_insert(now + YES_LASTS);
+        if needed_person(&permit) && !is_covered {
+            self.yeses().insert(yes, now + YES_LASTS);
         }
         Ok(permit)
     }

@@ -2,8 +2,8 @@
 
 use std::ops::{Range, RangeInclusive};
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
-use chrono_tz::{GapInfo, Tz};
+use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
+use iana_zones::Tz;
 use schcp_types::Timestamp;
 
 /// Minutes from a date's midnight. An overnight opening closes after 24:00.
@@ -30,7 +30,7 @@ impl Hours {
         let clock =
             move |minutes: u16| date.and_time(NaiveTime::MIN) + TimeDelta::minutes(minutes.into());
         openings.iter().map(move |opening| {
-            runs(clock(opening.start), zone).start..runs(clock(opening.end), zone).end
+            zone.runs(clock(opening.start)).0.into()..zone.runs(clock(opening.end)).1.into()
         })
     }
 
@@ -47,16 +47,4 @@ impl Hours {
 
 pub(crate) fn local_date(time: Timestamp, zone: Tz) -> NaiveDate {
     time.to_utc().with_timezone(&zone).date_naive()
-}
-
-/// The first and last time that the clock shows `local`. If it skips it, the end of the gap.
-fn runs(local: NaiveDateTime, zone: Tz) -> Range<Timestamp> {
-    let instants = zone.from_local_datetime(&local);
-    let gap_end = || {
-        GapInfo::new(&local, &zone)
-            .and_then(|gap| gap.end)
-            .map_or(local.and_utc().into(), Timestamp::from)
-    };
-    instants.earliest().map_or_else(gap_end, Into::into)
-        ..instants.latest().map_or_else(gap_end, Into::into)
 }

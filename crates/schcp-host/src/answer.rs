@@ -1,7 +1,7 @@
 //! An answer on its way to the wire, or to the store for replaying.
 
 use axum::response::{IntoResponse, Response};
-use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER};
+use http::header::{ALLOW, CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, Method, StatusCode};
 use schcp_auth::header;
 use schcp_types::{Contact, Duration, ReasonName, Refusal, Remedy, VERSION};
@@ -57,6 +57,9 @@ impl IntoResponse for Answer {
         headers.extend(
             self.replayed
                 .then_some((header::IDEMPOTENT_REPLAYED, HeaderValue::from_static("true"))),
+        );
+        headers.extend(
+            (self.status == 401).then_some((WWW_AUTHENTICATE, HeaderValue::from_static("SchCP"))),
         );
         headers.extend(self.allow.and_then(|method| Some((ALLOW, method.as_str().parse().ok()?))));
         headers.extend(

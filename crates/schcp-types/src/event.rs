@@ -1,7 +1,6 @@
 //! A booking as a JSCalendar event (RFC 8984).
 
 use chrono::TimeZone;
-use chrono_tz::Tz;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
@@ -54,7 +53,7 @@ impl Event {
         let first_run = zone.0.from_local_datetime(&local.naive_local()).earliest();
         let (start, time_zone) = match first_run {
             Some(first) if first == local => (local.naive_local(), zone),
-            _ => (start.naive_utc(), Zone(Tz::Etc__UTC)),
+            _ => (start.naive_utc(), "Etc/UTC".parse().expect("an IANA name")),
         };
         let status = match status {
             BookingStatus::Confirmed => EventStatus::Confirmed,

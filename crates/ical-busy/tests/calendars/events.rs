@@ -1,6 +1,5 @@
 //! What counts as busy, and series with exceptions.
 
-use chrono_tz::Europe::Berlin;
 use ical_busy::Calendar;
 
 use crate::{busy, event, events, file, read, year};
@@ -111,7 +110,7 @@ fn a_free_busy_report() {
         FREEBUSY:20270608T100000Z/PT1H,20270608T110000Z/20270608T113000Z|\
         FREEBUSY;FBTYPE=FREE:20270609T100000Z/PT1H|\
         FREEBUSY;FBTYPE=BUSY-TENTATIVE:20270610T100000Z/PT1H|END:VFREEBUSY";
-    assert_eq!(busy(file(report)), ["06-08 10:00 90", "06-10 10:00 60"]);
+    assert_eq!(busy(file(report)), ["06-08 10:00 90", "06-10 10:00 60", "07-01 00:00 264960"]);
 }
 
 #[test]
@@ -128,7 +127,7 @@ fn events_are_left_out_by_uid_even_inside_outlooks() {
     );
     for (uid, left) in [("mine", 0), (&wrapped, 0), ("theirs", 1)] {
         let file = file(&format!("BEGIN:VEVENT|UID:{uid}|{HOUR}|END:VEVENT"));
-        let mut calendar = Calendar::parse(file.as_bytes(), Berlin).unwrap();
+        let mut calendar = Calendar::parse(file.as_bytes(), crate::zone("Europe/Berlin")).unwrap();
         calendar.leave_out(|uid| uid == "mine");
         assert_eq!(calendar.busy(year(2027)).unwrap().len(), left, "{uid}");
     }
@@ -157,4 +156,19 @@ fn a_file_reads_the_same_however_it_was_saved() {
     ] {
         assert_eq!(busy(&saved), expected, "{}", String::from_utf8_lossy(&saved));
     }
+}
+
+#[test]
+fn a_zone_that_changed_its_rules_in_2026() {
+    assert_eq!(
+        busy(events(&["DTSTART;TZID=America/Vancouver:20270112T100000|DURATION:PT1H"])),
+        ["01-12 17:00 60"]
+    );
+}
+
+#[test]
+fn an_all_day_series_keeps_its_last_day_when_its_author_is_further_east() {
+    let until_midnight_in_tokyo =
+        "DTSTART;VALUE=DATE:20270607|RRULE:FREQ=WEEKLY;UNTIL=20270613T150000Z";
+    assert_eq!(busy(events(&[until_midnight_in_tokyo])), ["06-06 22:00 1440", "06-13 22:00 1440"]);
 }

@@ -11,7 +11,6 @@ mod zones;
 use std::ops::Range;
 
 use chrono::{DateTime, Utc};
-use chrono_tz::Europe::Berlin;
 use ical_busy::{Calendar, Error};
 
 type Span = Range<DateTime<Utc>>;
@@ -36,7 +35,7 @@ fn year(year: i32) -> Span {
 
 /// What a host in Berlin reads for 2027.
 fn read(file: impl AsRef<[u8]>) -> Result<Vec<Span>, Error> {
-    Calendar::parse(file.as_ref(), Berlin)?.busy(year(2027))
+    Calendar::parse(file.as_ref(), crate::zone("Europe/Berlin"))?.busy(year(2027))
 }
 
 /// The same, as `03-17 09:00 60`: the start in UTC, and the minutes.
@@ -44,4 +43,8 @@ fn busy(file: impl AsRef<[u8]>) -> Vec<String> {
     let minutes = |span: &Span| (span.end - span.start).num_minutes();
     let show = |span: &Span| format!("{} {}", span.start.format("%m-%d %R"), minutes(span));
     read(file).unwrap().iter().map(show).collect()
+}
+
+fn zone(name: &str) -> ical_busy::Tz {
+    ical_busy::Tz::named(name).unwrap()
 }

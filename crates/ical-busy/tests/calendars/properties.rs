@@ -1,7 +1,6 @@
 //! What holds for any input.
 
 use chrono::TimeDelta;
-use chrono_tz::Europe::Berlin;
 use ical_busy::{Calendar, Event, Feed};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
@@ -26,7 +25,7 @@ proptest! {
         let whole = read(events(&[&format!("{series};COUNT=99999")])).unwrap();
         prop_assert!(whole.windows(2).all(|pair| pair[0].end < pair[1].start));
         let clipped = whole.iter().map(|span| span.start.max(start)..span.end.min(end));
-        let part = Calendar::parse(events(&[&series]).as_bytes(), Berlin).unwrap().busy(start..end);
+        let part = Calendar::parse(events(&[&series]).as_bytes(), crate::zone("Europe/Berlin")).unwrap().busy(start..end);
         prop_assert_eq!(part, Ok(clipped.filter(|span| !span.is_empty()).collect()));
     }
 

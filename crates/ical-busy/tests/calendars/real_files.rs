@@ -23,7 +23,7 @@ fn each_gives_the_times_that_another_reader_found() {
     assert_eq!(cases.len(), 16);
     for case in cases {
         let (name, zone) = (case["file"].as_str().unwrap(), case["zone"].as_str().unwrap());
-        let busy = Calendar::parse(&read(name), zone.parse().unwrap())
+        let busy = Calendar::parse(&read(name), crate::zone(zone))
             .and_then(|calendar| calendar.busy(span(&case["window"])));
         assert_eq!(
             busy,

@@ -1,6 +1,5 @@
 //! What cannot be read says why, and never reads as free.
 
-use chrono_tz::UTC;
 use ical_busy::{Calendar, Cause, Error, MAX_BYTES};
 
 use crate::{event, events, file, read, year};
@@ -113,7 +112,7 @@ fn rules_that_are_too_much_together() {
 #[test]
 fn an_old_rule_can_be_read_for_every_year_that_zones_are_known() {
     let daily = events(&["DTSTART:00010101T100000|DURATION:PT1H|RRULE:FREQ=DAILY"]);
-    let calendar = Calendar::parse(daily.as_bytes(), UTC).unwrap();
+    let calendar = Calendar::parse(daily.as_bytes(), crate::zone("UTC")).unwrap();
     assert_eq!(calendar.busy(year(1900).start..year(2099).end).unwrap().len(), 73_049);
     assert_eq!(calendar.busy(year(2100)), Err(Error::WindowOutOfRange));
 }

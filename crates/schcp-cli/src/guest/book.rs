@@ -56,7 +56,7 @@ impl Book {
         let asked = self.at.as_deref().map(|time| local_time::parse(time, zone)).transpose()?;
         let (client, routes) = self.common.client(Vec::new()).await?;
         let (host, service) = self.destination.find(&client).await?;
-        let place = place_for(&service, self.address, "--address")?;
+        let place = place_for(&service, self.address)?;
         let key = self.key.path()?;
         let person = Person::new(&key, new_agent(client, host)?)?;
 
@@ -125,7 +125,7 @@ pub(super) async fn confirm(
 }
 
 /// Only the host's word that the hold ended unconfirmed. Other refusals can hide an earlier success.
-fn means_no_booking(error: &Error) -> bool {
+pub(super) fn means_no_booking(error: &Error) -> bool {
     use Reason::{HoldExpired, HoldReleased, TooManyBookings};
     [HoldExpired, HoldReleased, TooManyBookings].into_iter().any(|reason| error.is_refusal(reason))
 }
@@ -143,18 +143,14 @@ async fn first_free(agent: &Agent, service: &Service) -> Result<Option<Timestamp
     Ok(page.slots.first().map(|free| free.slot.start))
 }
 
-pub(super) fn place_for(
-    service: &Service,
-    address: Option<Note>,
-    option: &str,
-) -> anyhow::Result<Option<Place>> {
+pub(super) fn place_for(service: &Service, address: Option<Note>) -> anyhow::Result<Option<Place>> {
     match (service.location, address) {
         (PlaceKind::Host, None) => Ok(None),
         (PlaceKind::Host, Some(_)) => {
-            bail!("{} is at the host's own place, so leave out {option}", service.name)
+            bail!("{} is at the host's own place, so leave out --address", service.name)
         }
         (_, None) => {
-            bail!("{} is not at the host's own place, so say where with {option}", service.name)
+            bail!("{} is not at the host's own place, so say where with --address", service.name)
         }
         (kind, address) => Ok(Some(Place { kind, name: None, address })),
     }

@@ -113,7 +113,7 @@ pub(super) fn print_booking(
         booking.answer_by.or(booking.proposal.as_ref().map(|waiting| waiting.answer_by))
     {
         print_line(format_args!(
-            "         it has until {} to answer; `schcp show {reference}` asks again",
+            "         the host has until {} to answer; `schcp show {reference}` asks again",
             show(deadline, zone)
         ))?;
     }
@@ -137,6 +137,12 @@ pub(crate) fn explain_failure(error: anyhow::Error) -> anyhow::Result<Exit> {
         return Err(error);
     }
     warn(format_args!("{error:#}"));
+    if matches!(cause, Some(Error::Rejected(why)) if why.fault == schcp_contracts::Fault::TermsMismatch)
+    {
+        warn(
+            "  Ask the host. Any receipts that you have are kept, and `schcp cancel` still works.",
+        );
+    }
     if let Some(refusal) = cause.and_then(Error::refusal) {
         if refusal.is(Reason::NotAContact) {
             warn("  Ask its owner to add your id, which `schcp id` prints.");
@@ -157,7 +163,9 @@ pub(crate) fn explain_failure(error: anyhow::Error) -> anyhow::Result<Exit> {
                 Remedy::Retry { after } => {
                     warn(format_args!("  Try again in {} s.", after.as_millis().div_ceil(1000)))
                 }
-                Remedy::ChooseAnotherSlot => warn("  `schcp slots` lists the free times."),
+                Remedy::ChooseAnotherSlot => warn(
+                    "  `schcp slots` lists the free times. Times are in your zone, unless you give --zone.",
+                ),
                 Remedy::ApproveOffer { .. } | Remedy::NewMandate => {}
             }
         }

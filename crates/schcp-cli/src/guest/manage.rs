@@ -25,6 +25,8 @@ pub(crate) struct Show {
     #[arg(long, requires = "booking", conflicts_with = "json")]
     ics: bool,
     #[command(flatten)]
+    key: BookersKey,
+    #[command(flatten)]
     common: Common,
 }
 
@@ -34,7 +36,7 @@ impl Show {
         let Some(name) = &self.booking else {
             return list(&self.common);
         };
-        let open = Open::new(name, &self.common, Unanswered::Confirm).await?;
+        let open = Open::new(name, &self.key, &self.common, Unanswered::Confirm).await?;
         if self.ics {
             let host = open.person.host().document();
             let mut event = schcp_host::ical_event(open.receipt.booking(), &host.endpoint);
@@ -52,10 +54,12 @@ pub(crate) struct Move {
     /// The reference that `book` printed, or the booking's file
     booking: String,
     /// The new start, such as "2027-06-08 09:00"
-    #[arg(long, visible_alias = "to", value_name = "TIME")]
+    #[arg(long, value_name = "TIME")]
     at: String,
     #[command(flatten)]
     agreement: Agreement,
+    #[command(flatten)]
+    key: BookersKey,
     #[command(flatten)]
     common: Common,
 }
@@ -64,7 +68,8 @@ impl Move {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         let zone = self.common.zone()?;
         let start = local_time::parse(&self.at, zone)?;
-        let mut open = Open::new(&self.booking, &self.common, Unanswered::Confirm).await?;
+        let mut open =
+            Open::new(&self.booking, &self.key, &self.common, Unanswered::Confirm).await?;
         let offer = open
             .allow(Scope::Reschedule, self.agreement.max_price)?
             .propose_change(&open.receipt, start)
@@ -99,16 +104,25 @@ pub(crate) struct Cancel {
     /// The reference that `book` printed, or the booking's file
     booking: String,
     #[command(flatten)]
+    key: BookersKey,
+    #[command(flatten)]
     common: Common,
 }
 
 impl Cancel {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         self.common.zone()?;
-        let open = Open::new(&self.booking, &self.common, Unanswered::Release).await?;
+        let open = Open::new(&self.booking, &self.key, &self.common, Unanswered::Release).await?;
         let receipt = open.allow(Scope::Cancel, None)?.cancel(&open.receipt).await?;
         open.finish(&receipt, &self.common)
     }
+}
+
+#[derive(Args)]
+struct BookersKey {
+    /// Your private key, if it is not where the booking's file says
+    #[arg(long, value_name = "FILE")]
+    key: Option<std::path::PathBuf>,
 }
 
 /// What to do about a confirmation that was never answered, if it turns out to have made no booking.
@@ -157,20 +171,33 @@ struct Open {
 }
 
 impl Open {
-    async fn new(name: &str, common: &Common, unanswered: Unanswered) -> anyhow::Result<Self> {
+    async fn new(
+        name: &str,
+        key: &BookersKey,
+        common: &Common,
+        unanswered: Unanswered,
+    ) -> anyhow::Result<Self> {
         let mut file = SavedFile::find(name)?;
         let (client, _) = common.client(file.routes()?).await?;
         let host = client.discover(&Target::Listing(file.saved.source.clone())).await?;
-        let person = Person::new(&file.saved.key, new_agent(client, host)?)?;
+        let person =
+            Person::new(key.key.as_ref().unwrap_or(&file.saved.key), new_agent(client, host)?)?;
 
+        let is_cancelling = unanswered == Unanswered::Release;
         let receipt = match file.last_word(person.host())? {
             Ok(receipt) => receipt,
             Err(offer) => unanswered.settle(&person, &offer, &mut file).await?,
         };
         let mut open = Self { file, person, receipt };
         // Reading needs no scope, but a mandate must have one.
-        open.receipt = open.allow(Scope::Cancel, None)?.read(&open.receipt).await?;
-        open.file.check_terms(&open.receipt, open.person.host())?;
+        let agent = open.allow(Scope::Cancel, None)?;
+        // Whatever the host now says of a booking, it can be cancelled.
+        if is_cancelling {
+            open.receipt = agent.booking(&open.receipt.booking().booking_id).await?;
+        } else {
+            open.receipt = agent.read(&open.receipt).await?;
+            open.file.check_terms(&open.receipt, open.person.host())?;
+        }
         open.file.keep(&open.receipt, open.person.host()).map(|()| open)
     }
 

@@ -59,10 +59,10 @@ pub(crate) fn choose_service<'a>(
 pub(crate) struct Window {
     /// From this date or time, such as 2027-06-07 or "2027-06-07 09:00" [default: now]
     #[arg(long, value_name = "TIME")]
-    from: Option<String>,
+    pub(super) from: Option<String>,
     /// Until this time, or the start of this date [default: a week after --from]
     #[arg(long, value_name = "TIME")]
-    to: Option<String>,
+    pub(super) to: Option<String>,
 }
 
 impl Window {
@@ -80,9 +80,9 @@ impl Window {
 /// How to reach hosts, and how to show times.
 #[derive(Args)]
 pub(crate) struct Common {
-    /// Read and show times in this zone [default: this machine's]
+    /// Read and show times in this zone [default: this machine's or, for its owner, the host's]
     #[arg(long)]
-    zone: Option<Zone>,
+    pub(crate) zone: Option<Zone>,
     #[command(flatten)]
     reach: Reach,
     /// Print JSON

@@ -18,7 +18,7 @@ use crate::system;
 pub(super) async fn waiting(remote: Remote) -> anyhow::Result<Exit> {
     let (owner, view) = remote.lists().await?;
     for calendar in view.calendars.iter().filter(|calendar| calendar.error.is_some()) {
-        warn(super::time::standing(calendar, remote.common.zone()?));
+        warn(super::time::standing(calendar, remote.zone(&owner)));
     }
     list(&remote, &owner, &view.waiting, view.has_more, "Nothing waits for you.")
 }
@@ -33,8 +33,8 @@ pub(crate) struct Bookings {
 
 impl Bookings {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
-        let window = self.window.resolve(self.remote.common.zone()?, system::now())?;
         let owner = self.remote.connect().await?;
+        let window = self.window.resolve(self.remote.zone(&owner), system::now())?;
         let view = owner.view(window).await?;
         list(&self.remote, &owner, &view.bookings, view.has_more, "Nothing is booked then.")
     }
@@ -135,16 +135,16 @@ impl Chosen {
 
     async fn act(&self, owner: &Owner, action: OwnerAction, done: &str) -> anyhow::Result<Exit> {
         let outcome = owner.act(&action).await?;
-        outcome.booking.iter().try_for_each(|booking| self.report(booking, done))?;
+        outcome.booking.iter().try_for_each(|booking| self.report(owner, booking, done))?;
         Ok(Exit::Yes)
     }
 
-    fn report(&self, booking: &Booking, done: &str) -> anyhow::Result<()> {
+    fn report(&self, owner: &Owner, booking: &Booking, done: &str) -> anyhow::Result<()> {
         if self.remote.common.json {
             return Ok(print_json(&json!({ "booking": booking }))?);
         }
         let (title, when) =
-            (&booking.event.title, show_slot(booking.slot, self.remote.common.zone()?));
+            (&booking.event.title, show_slot(booking.slot, self.remote.zone(owner)));
         Ok(print_line(format_args!("{done}. {title} on {when} is {}.", booking.status))?)
     }
 }
@@ -166,7 +166,7 @@ impl Accept {
         ensure!(question.kind.needs_signature(), "that is not a meeting: use `schcp host approve`");
         let contract = owner.contract(&entry)?;
         warn(format_args!("{}, from {}", contract.claims().title, entry.who()));
-        contract_lines(&contract, self.chosen.remote.common.zone()?).iter().for_each(warn);
+        contract_lines(&contract, self.chosen.remote.zone(&owner)).iter().for_each(warn);
         if !(self.yes || agrees("Sign your yes?".into()).await) {
             warn("Nothing was signed.");
             return Ok(Exit::No);
@@ -200,7 +200,7 @@ fn list(
     } else if entries.is_empty() {
         print_line(none)?;
     } else {
-        let zone = remote.common.zone()?;
+        let zone = remote.zone(owner);
         entries.iter().try_for_each(|entry| print_entry(owner, entry, zone))?;
     }
     Ok(Exit::Yes)

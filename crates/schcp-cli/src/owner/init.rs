@@ -32,7 +32,11 @@ impl Init {
         };
         let (key, shown) = (file.with_extension("jwk"), file.display());
         for path in [&file, &key] {
-            ensure!(!path.exists(), "{} exists already; name another file", path.display());
+            ensure!(
+                !path.exists(),
+                "{} exists already; name another, as in: schcp init other.toml",
+                path.display()
+            );
         }
         let template =
             if self.person { include_str!("person.toml") } else { include_str!("host.toml") };

@@ -3,7 +3,7 @@
 use anyhow::{Context, bail};
 use clap::Subcommand;
 use cli_support::{Exit, print_json, print_line, warn};
-use schcp_client::RuleTerms;
+use schcp_client::{Owner, RuleTerms};
 use schcp_contracts::Rule;
 use schcp_types::{
     Duration, KnownPerson, Label, List, OwnerAction, PrincipalId, RuleClaims, ServiceId, Weekday,
@@ -104,9 +104,9 @@ impl Rules {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::List(remote) => {
-                let view = remote.lists().await?.1;
+                let (owner, view) = remote.lists().await?;
                 let rules = view.rules.iter().map(Rule::verify).collect::<Result<Vec<_>, _>>()?;
-                print_rules(&remote, &rules, &view.contacts)?;
+                print_rules(&remote, &owner, &rules, &view.contacts)?;
             }
             Self::Add { remote, mut days, service, from, ttl } => {
                 let (owner, view) = remote.lists().await?;
@@ -125,7 +125,7 @@ impl Rules {
                     services: List::optional(service).context("--service")?,
                     organizers: List::optional(organizers).context("--from")?,
                 };
-                print_rules(&remote, &[owner.add_rule(terms).await?], &view.contacts)?;
+                print_rules(&remote, &owner, &[owner.add_rule(terms).await?], &view.contacts)?;
             }
             Self::Remove { remote, id } => {
                 remote.connect().await?.act(&OwnerAction::RemoveRule { id }).await?;
@@ -136,7 +136,12 @@ impl Rules {
     }
 }
 
-fn print_rules(remote: &Remote, rules: &[Rule], contacts: &[KnownPerson]) -> anyhow::Result<()> {
+fn print_rules(
+    remote: &Remote,
+    owner: &Owner,
+    rules: &[Rule],
+    contacts: &[KnownPerson],
+) -> anyhow::Result<()> {
     fn listed<T>(list: Option<&[T]>, all: &str, show: impl Fn(&T) -> String) -> String {
         list.map_or(all.into(), |list| list.iter().map(show).collect::<Vec<_>>().join(", "))
     }
@@ -160,7 +165,7 @@ fn print_rules(remote: &Remote, rules: &[Rule], contacts: &[KnownPerson]) -> any
             listed(services.as_deref(), "any meeting", ServiceId::to_string),
             listed(weekdays.as_deref(), "any day", Weekday::to_string),
             listed(organizers.as_deref(), "anyone who may ask", name),
-            local_time::show(exp.instant(), remote.common.zone()?)
+            local_time::show(exp.instant(), remote.zone(owner))
         ))?;
     }
     Ok(())

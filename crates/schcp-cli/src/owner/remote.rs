@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 use schcp_client::{Owner, Target};
-use schcp_types::{HostId, OwnerView, Timestamp};
+use schcp_types::{HostId, OwnerView, Timestamp, Zone};
 
 use super::read_host_file;
 use crate::guest::{Common, target};
@@ -36,6 +36,11 @@ impl Remote {
         let (client, _) = self.common.client(Vec::new()).await?;
         let host = client.discover(&target).await?;
         Ok(Owner::new(client, host, key_file::read_private(&self.key.path()?)?))
+    }
+
+    /// An owner thinks in their host's zone, wherever they run this.
+    pub(super) fn zone(&self, owner: &Owner) -> Zone {
+        self.common.zone.unwrap_or(owner.host().document().host.timezone)
     }
 
     /// The owner, and their view with no bookings in it.

@@ -28,9 +28,9 @@ pub(crate) struct Block {
 
 impl Block {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
-        let zone = self.remote.common.zone()?;
-        let (from, to) = (local_time::parse(&self.from, zone)?, local_time::parse(&self.to, zone)?);
         let owner = self.remote.connect().await?;
+        let zone = self.remote.zone(&owner);
+        let (from, to) = (local_time::parse(&self.from, zone)?, local_time::parse(&self.to, zone)?);
         let outcome = owner.act(&OwnerAction::Block { from, to, note: self.note }).await?;
         let block = outcome.block.context("the host named no block")?;
         if self.remote.common.json { print_json(&block) } else { print_block(&block, zone) }?;
@@ -54,7 +54,8 @@ pub(crate) struct Unblock {
 
 impl Unblock {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
-        let (owner, zone) = (self.remote.connect().await?, self.remote.common.zone()?);
+        let owner = self.remote.connect().await?;
+        let zone = self.remote.zone(&owner);
         match self.reference {
             Some(reference) => {
                 owner.act(&OwnerAction::Unblock { id: reference.trim().parse()? }).await?;
@@ -85,9 +86,10 @@ pub(crate) struct Calendars {
 
 impl Calendars {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
-        let zone = self.remote.common.zone()?;
+        let owner = self.remote.connect().await?;
+        let zone = self.remote.zone(&owner);
         let window = self.window.resolve(zone, system::now())?;
-        let calendars = self.remote.connect().await?.view(window).await?.calendars;
+        let calendars = owner.view(window).await?.calendars;
         if self.remote.common.json {
             print_json(&calendars)?;
         } else if calendars.is_empty() {

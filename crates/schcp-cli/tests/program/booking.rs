@@ -177,3 +177,20 @@ fn the_preview_reads_a_host_file_however_it_was_saved() {
         "{mistaken:?}"
     );
 }
+
+#[test]
+fn a_booking_that_a_restored_host_has_forgotten_to_cancel_can_be_cancelled_again() {
+    let desk = initialised();
+    let serving = Serving::start(&desk, "host.toml");
+    let booked =
+        json(desk.run(&format!("book maplestreetauto.example --yes --json {}", serving.resolve)));
+    let run = |verb: &str, serving: &Serving| {
+        desk.run(&format!("{verb} {} {}", booked["reference"].as_str().unwrap(), serving.resolve))
+    };
+    assert_eq!((desk.run("host backup earlier.db").status, run("cancel", &serving).status), (0, 0));
+
+    let restored = Serving::start(&desk, "host.toml --db earlier.db");
+    let shown = run("show", &restored);
+    assert!(shown.status == 1 && shown.err.matches("terms_mismatch").count() == 1, "{shown:?}");
+    assert!(run("cancel", &restored).out.contains("is cancelled"));
+}

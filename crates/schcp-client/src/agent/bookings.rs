@@ -27,7 +27,7 @@ impl Agent {
     ///
     /// `None` shows that there is none only at a host that gives a booking its hold's id (spec §5.3).
     pub async fn find(&self, offer: &Offer) -> Result<Option<Receipt>, Error> {
-        let receipt = match self.read_by_id(&offer.claims().hold_id.clone().into()).await {
+        let receipt = match self.booking(&offer.claims().hold_id.clone().into()).await {
             Err(error) if error.is_refusal(Reason::UnknownBooking) => return Ok(None),
             found => found?,
         };
@@ -37,14 +37,14 @@ impl Agent {
 
     /// The booking as it is now, checked against an `earlier` receipt for it.
     pub async fn read(&self, earlier: &Receipt) -> Result<Receipt, Error> {
-        let receipt = self.read_by_id(&earlier.booking().booking_id).await?;
+        let receipt = self.booking(&earlier.booking().booking_id).await?;
         receipt.follows(earlier)?;
         Ok(receipt)
     }
 
     /// What has become of a move that waited for the host, and the receipt that shows it.
     pub async fn poll_move(&self, pending: &PendingMove) -> Result<(MoveState, Receipt), Error> {
-        let receipt = self.read_by_id(&pending.booking_id).await?;
+        let receipt = self.booking(&pending.booking_id).await?;
         Ok((pending.read(&receipt)?, receipt))
     }
 
@@ -138,7 +138,8 @@ impl Agent {
         Ok(receipt)
     }
 
-    pub(crate) async fn read_by_id(&self, id: &BookingId) -> Result<Receipt, Error> {
+    /// The booking as its host has it now, with no check against any earlier receipt.
+    pub async fn booking(&self, id: &BookingId) -> Result<Receipt, Error> {
         let receipt = self
             .receipt(
                 self.send(Purpose::Own, Method::GET, &format!("/bookings/{id}"), Vec::new(), None)

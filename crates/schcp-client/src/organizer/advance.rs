@@ -229,7 +229,7 @@ async fn booking(
     contract: &Contract,
 ) -> Result<Receipt, Error> {
     if let Some(id) = &calendar.booking_id {
-        return agent.read_by_id(id).await;
+        return agent.booking(id).await;
     }
     let first =
         calendar.offers.first().ok_or_else(|| Error::Meeting("its offer is missing".into()))?;
@@ -244,7 +244,7 @@ async fn booking(
         made => made?.booking().booking_id.clone(),
     };
     // After a crash the answer is a repeat of the first, and the booking may have moved on since.
-    agent.read_by_id(calendar.booking_id.insert(id)).await
+    agent.booking(calendar.booking_id.insert(id)).await
 }
 
 fn part<'a>(

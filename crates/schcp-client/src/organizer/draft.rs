@@ -136,7 +136,7 @@ impl Organizer {
                     .booking_id
                     .as_ref()
                     .ok_or_else(|| Error::Meeting("it has not taken the meeting yet".into()))?;
-                let current = agent.read_by_id(id).await?;
+                let current = agent.booking(id).await?;
                 let offer = match start {
                     Some(start) => Some(agent.propose_change(&current, start).await?),
                     None => None,
@@ -243,7 +243,7 @@ async fn let_go(offers: &[(Agent, Offer)], meeting: &Meeting) {
         match (&offer.claims().booking_id, &agreed) {
             (None, _) => agent.release(offer).await,
             (Some(id), Some(agreed)) => {
-                agent.revise(&agent.read_by_id(id).await?, agreed).await.map(drop)
+                agent.revise(&agent.booking(id).await?, agreed).await.map(drop)
             }
             (Some(_), None) => Ok(()),
         }

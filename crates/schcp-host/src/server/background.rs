@@ -49,8 +49,10 @@ impl Server {
             }
         };
         let reading = async {
+            let mut under_way = JoinSet::new();
             loop {
-                self.refresh_calendars().await;
+                while under_way.try_join_next().is_some() {}
+                self.0.start_reading(&mut under_way);
                 sleep(TICK.into()).await;
             }
         };

@@ -10,6 +10,8 @@ use rusqlite::types::Assign;
 use super::StoreError;
 use super::sql::{Connection, EachRow, Param, Row};
 
+const PATIENCE: Duration = Duration::from_secs(5);
+
 pub(super) struct Sqlite(rusqlite::Connection);
 
 impl Sqlite {
@@ -29,7 +31,7 @@ impl Sqlite {
         // Absolute, so that no name is taken for a URI or for a database in memory.
         let connection =
             rusqlite::Connection::open(std::path::absolute(path).map_err(StoreError::new)?)?;
-        connection.busy_timeout(Duration::from_secs(5))?;
+        connection.busy_timeout(PATIENCE)?;
         connection.set_prepared_statement_cache_capacity(64);
         // Ids are random, so writes scatter. A cache of 16 MB and a log of 32 MB let them meet again.
         connection.execute_batch(
@@ -73,7 +75,10 @@ impl Connection for Sqlite {
     }
 
     fn scrub(&mut self) -> Result<(), StoreError> {
-        self.script("PRAGMA wal_checkpoint(TRUNCATE)")
+        // A reader, such as a backup, would hold up every guest. The next scrub comes within a minute.
+        self.0.busy_timeout(Duration::ZERO)?;
+        self.script("PRAGMA wal_checkpoint(TRUNCATE)")?;
+        Ok(self.0.busy_timeout(PATIENCE)?)
     }
 }
 

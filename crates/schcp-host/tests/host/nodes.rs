@@ -15,6 +15,7 @@ crate::on_both_stores!(
     a_node_whose_clock_is_behind_cannot_double_book,
     a_failing_store_is_a_503_that_keeps_nothing,
     a_database_from_a_newer_release_is_left_alone,
+    a_database_at_the_first_version_is_brought_up_to_date,
 );
 
 fn two_nodes(database: &Database, top: &str) -> [Node; 2] {
@@ -169,4 +170,15 @@ async fn a_database_from_a_newer_release_is_left_alone(database: Database) {
     drop(database.open().unwrap());
     database.run("INSERT INTO schcp_migrations (version) VALUES (99)");
     assert!(database.open().unwrap_err().to_string().contains("version 99, from a newer release"));
+}
+
+async fn a_database_at_the_first_version_is_brought_up_to_date(database: Database) {
+    let booked = book(&Node::new(&database, "").agent("guest").await, "10:00").await.unwrap();
+    let undo = "DROP TABLE outbox; DROP INDEX records_by_start; DROP INDEX records_waiting; DROP INDEX records_by_deadline;
+        ALTER TABLE records DROP COLUMN starts; ALTER TABLE records DROP COLUMN due; DELETE FROM schcp_migrations WHERE version > 1";
+    undo.split(';').for_each(|sql| drop(database.run(sql)));
+    let day =
+        schcp_types::OwnerQuery { from: crate::world::at("00:00"), to: crate::world::at("23:00") };
+    let view = Node::new(&database, "").server.view(&"shop".parse().unwrap(), day).await.unwrap();
+    assert_eq!(view.bookings[0].booking, *booked.booking());
 }

@@ -67,6 +67,9 @@ async fn only_a_link_from_the_owner_signs_in(database: Database) {
         !database.run("SELECT id || data FROM records").contains(cookie.split('=').nth(1).unwrap())
     );
 
+    assert_eq!(opens(&node, &format!("city=Montréal; {cookie}")).await, 200);
+    assert_eq!(send(&node, "DELETE page", &[("cookie", &cookie)], "").await.status, 405);
+
     node.wait(Duration::minutes(10));
     assert_eq!(sign_in(&node, &stale).await, None);
     assert_eq!(opens(&owned_by(&database, "a new owner"), &cookie).await, 403);

@@ -5,7 +5,7 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 
 use chrono::{DateTime, Datelike, Timelike, Utc};
-use chrono_tz::{GapInfo, Tz};
+use iana_zones::Tz;
 use schcp_units::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -173,12 +173,7 @@ pub struct Zone(pub Tz);
 impl Zone {
     /// The first instant of `date` here, which is after midnight where the clocks skip that.
     pub fn start_of(self, date: chrono::NaiveDate) -> Timestamp {
-        let midnight = date.and_time(chrono::NaiveTime::MIN);
-        let first = midnight
-            .and_local_timezone(self.0)
-            .earliest()
-            .or_else(|| GapInfo::new(&midnight, &self.0)?.end);
-        first.map_or(midnight.and_utc().into(), Into::into)
+        self.0.runs(date.and_time(chrono::NaiveTime::MIN)).0.into()
     }
 }
 
@@ -186,9 +181,9 @@ impl FromStr for Zone {
     type Err = InvalidValue;
 
     fn from_str(name: &str) -> Result<Self, InvalidValue> {
-        name.parse()
+        Tz::named(name)
             .map(Self)
-            .map_err(|_| InvalidValue::expected("an IANA time zone, such as America/Toronto"))
+            .ok_or(InvalidValue::expected("an IANA time zone, such as America/Toronto"))
     }
 }
 

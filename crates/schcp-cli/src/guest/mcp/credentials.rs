@@ -9,6 +9,7 @@ use canonical_jose::{PrivateKey, Thumbprint};
 use clap::Args;
 use schcp_auth::{Action, Chain, Mandate, Verifier};
 use schcp_client::{Agent, Client, Error, Host};
+use schcp_contracts::Offer;
 use schcp_types::{Approved, Reason, Refusal};
 
 use super::remedies::explain;
@@ -34,7 +35,7 @@ impl CredentialFiles {
     pub(super) fn open(self) -> anyhow::Result<Credentials> {
         let credentials =
             Credentials { key: key_file::read_private(&self.key)?, paths: self.mandate };
-        credentials.mandates().map(|_| credentials)
+        credentials.mandates().1.map_or(Ok(credentials), Err)
     }
 }
 
@@ -54,9 +55,7 @@ impl Credentials {
         host: Host,
         action: Option<&Action>,
     ) -> Result<Agent, Refused> {
-        let all = self.mandates().map_err(|error| {
-            Refused::new("mandate_unreadable", format_args!("{error:#}"), "Tell the person.")
-        })?;
+        let (all, fault) = self.mandates();
         let endpoint = host.document().endpoint.clone();
         let verifier = Verifier { endpoint: &endpoint, allow_wildcard: true };
         let offer = match action {
@@ -65,8 +64,13 @@ impl Credentials {
             }
             _ => None,
         };
-        let mut refusal =
-            Refusal::new(Reason::MandateMissing, format_args!("no mandate is for {endpoint}"));
+        let mut refusal = Refusal::new(
+            Reason::MandateMissing,
+            format_args!(
+                "no mandate is for {endpoint}{}",
+                fault.map(|fault| format!("; {fault:#}")).unwrap_or_default()
+            ),
+        );
         let mut fitting = Vec::new();
         for (mandate, chain) in all {
             let verified = verifier.admit(chain, self.thumbprint(), system::now());
@@ -87,13 +91,41 @@ impl Credentials {
             .into_iter()
             .min_by_key(|(is_open, _)| *is_open)
             .ok_or(Error::NotAllowed(refusal));
-        let agent =
-            chosen.and_then(|(_, mandate)| self.unmandated(client, host).with_mandate(mandate));
-        agent.map_err(|error| explain(error, Some((self.thumbprint(), &endpoint))))
+        let agent = chosen
+            .and_then(|(_, mandate)| self.unmandated(client, host.clone()).with_mandate(mandate));
+        agent.map_err(|error| self.explain(error, &host, None))
     }
 
-    /// Newest first.
-    fn mandates(&self) -> anyhow::Result<Vec<(Mandate, Chain)>> {
+    /// With the very command by which the person can allow it.
+    ///
+    /// For an offer, the command states its terms as limits. So the person sees what they sign,
+    /// and a model that misstated them would be refused.
+    pub(super) fn explain(&self, error: Error, host: &Host, offer: Option<&Offer>) -> Refused {
+        let needs_approval = error.is_refusal(Reason::OfferApprovalRequired);
+        let limits = offer.filter(|_| needs_approval).map_or("--scope hold,book,reschedule,cancel".into(), |offer| {
+        let (terms, hash) = (offer.claims(), offer.sha256());
+        let price = terms.total.map(|total| format!(" --max-price '{total}'")).unwrap_or_default();
+        let (service, from, to) = (&terms.service_id, terms.slot.start, terms.slot.end_or_start());
+        format!("--scope book,reschedule --service={service} --not-before {from} --not-after {to}{price} --offer {hash}")
+    });
+        let folder = self
+            .paths
+            .iter()
+            .find(|path| path.is_dir())
+            .and_then(|path| std::path::absolute(path).ok());
+        let file =
+            folder.unwrap_or_default().join(format!("mandate-{}", system::now().unix_millis()));
+        let (agent, endpoint, file) =
+            (self.thumbprint(), &host.document().endpoint, file.to_string_lossy());
+        let file = shlex::try_quote(&file).unwrap_or_default();
+        explain(
+            error,
+            Some(&format!("schcp mandate --agent {agent} --aud {endpoint} {limits} > {file}")),
+        )
+    }
+
+    /// Newest first, and what is wrong with any other. One bad file must not stop a cancellation.
+    fn mandates(&self) -> (Vec<(Mandate, Chain)>, Option<anyhow::Error>) {
         let mut files = Vec::new();
         for path in &self.paths {
             match path.read_dir() {
@@ -123,8 +155,12 @@ impl Credentials {
             );
             Ok((mandate, chain))
         };
-        let mut mandates = files.iter().map(read).collect::<anyhow::Result<Vec<_>>>()?;
+        let mut fault = None;
+        let mut mandates: Vec<_> = files
+            .iter()
+            .filter_map(|path| read(path).map_err(|error| fault = Some(error)).ok())
+            .collect();
         mandates.sort_by_key(|(_, chain)| Reverse(chain.links()[0].iat));
-        Ok(mandates)
+        (mandates, fault)
     }
 }

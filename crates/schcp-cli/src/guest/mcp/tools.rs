@@ -1,6 +1,7 @@
 //! What each tool does and returns.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use agent_support::{Person, Refused};
@@ -11,16 +12,16 @@ use schcp_auth::{Action, Terms};
 use schcp_client::{Agent, Client, Error, Host, Target};
 use schcp_contracts::{Offer, Receipt};
 use schcp_types::{
-    Access, Approved, Duration, HoldRequest, HostId, Label, Service, ServiceId, Slot, Timestamp,
+    Access, Approved, HoldRequest, HostId, Label, Reason, Service, ServiceId, Slot, Timestamp,
 };
 use serde_json::{Value, json};
 
 use super::arguments::{Book, Cancel, FindSlots, Hold, Move, Release, Show};
 use super::credentials::Credentials;
-use super::remedies::{explain, local};
-use crate::guest::book::place_for;
+use super::remedies::{explain, local, unusable};
+use crate::guest::book::{means_no_booking, place_for};
 use crate::guest::saved::SavedFile;
-use crate::guest::{choose_service, target};
+use crate::guest::{Window, choose_service, target};
 use crate::{home, local_time, system};
 
 /// More would crowd a model's context, and it can ask from a later time.
@@ -58,8 +59,9 @@ impl Tools {
         person: Person,
     ) -> Result<Value, Refused> {
         let (host, service) = self.find(&asked.host, asked.host_id, asked.service, &person).await?;
-        let from = asked.from.map_or(Ok(system::now()), |text| time(&text, &host))?;
-        let to = asked.to.map_or(Ok(from + Duration::days(7)), |text| time(&text, &host))?;
+        let window = Window { from: asked.from, to: asked.to }
+            .resolve(host.document().host.timezone, system::now());
+        let Range { start: from, end: to } = window.map_err(unusable)?;
         let agent = match host.document().policies.access {
             Access::Contacts => self.agent(&host, None, &person)?,
             Access::Public => self.0.credentials.unmandated(self.client(&person), host.clone()),
@@ -74,15 +76,14 @@ impl Tools {
             "only_the_operator_vouches_for_it": host.authorization() == schcp_types::Authorization::OperatorAsserted,
             "service": service,
             "slots": slots.collect::<Vec<_>>(),
-            "more_from": page.slots.get(MAX_SLOTS).map(|next| next.slot.start),
+            "more_from": page.slots.get(MAX_SLOTS).map(|next| next.slot.start).or(page.more_from),
         }))
     }
 
     pub(super) async fn hold(self, asked: Hold, person: Person) -> Result<Value, Refused> {
         let (host, service) = self.find(&asked.host, asked.host_id, asked.service, &person).await?;
         let start = time(&asked.start, &host)?;
-        let place =
-            place_for(&service, asked.address, "address").map_err(Refused::invalid_arguments)?;
+        let place = place_for(&service, asked.address).map_err(unusable)?;
         let action = Action::Hold { terms: advertised(&service.id, start, &host) };
         let request = HoldRequest { service_id: service.id, start, ttl: None, place };
         let offer = self
@@ -135,10 +136,12 @@ impl Tools {
         match agent.confirm(&offer, file.saved.guest.clone()).await {
             Ok(receipt) => kept(&mut file, &receipt, &host),
             Err(error) => {
-                if is_first_try && matches!(error, Error::Refused(_) | Error::Guard(_)) {
+                let was_stopped = matches!(error, Error::Guard(_))
+                    || error.is_refusal(Reason::OfferApprovalRequired);
+                if means_no_booking(&error) || (is_first_try && was_stopped) {
                     std::fs::remove_file(&file.path).map_err(|error| local(error.into()))?;
                 }
-                Err(self.at(&host)(error))
+                Err(self.0.credentials.explain(error, &host, Some(&offer)))
             }
         }
     }
@@ -148,13 +151,17 @@ impl Tools {
             let row = |file: SavedFile| json!({ "reference": file.reference(), "host": file.saved.discovery.host.name, "booking": file.last_seen() });
             return Ok(json!({ "bookings": self.files()?.map(row).collect::<Vec<_>>() }));
         };
-        let (mut file, host, receipt) = self.open(&reference, &person).await?;
+        let (mut file, host, receipt) = self.open(&reference, false, &person).await?;
         kept(&mut file, &receipt, &host)
     }
 
     pub(super) async fn change(self, asked: Move, person: Person) -> Result<Value, Refused> {
-        let (mut file, host, current) = self.open(&asked.reference, &person).await?;
+        let (mut file, host, current) = self.open(&asked.reference, false, &person).await?;
         let (booking, start) = (current.booking(), time(&asked.start, &host)?);
+        // Called again after a lost answer.
+        if start == booking.proposal.as_ref().map_or(booking.slot, |waiting| waiting.slot).start {
+            return kept(&mut file, &current, &host);
+        }
         let booking_id = booking.booking_id.clone();
         // The same offer again, so that the person's approval of it can be used.
         let is_wanted =
@@ -183,13 +190,16 @@ impl Tools {
         let agent = self.agent(&host, Some(&action), &person)?;
         file.saved.offers.push(offer.token().clone());
         file.write().map_err(local)?;
-        let moved = agent.accept_change(&current, &offer).await.map_err(self.at(&host))?;
+        let moved = agent
+            .accept_change(&current, &offer)
+            .await
+            .map_err(|error| self.0.credentials.explain(error, &host, Some(&offer)))?;
         self.offers().remove(&offer.sha256());
         kept(&mut file, &moved, &host)
     }
 
     pub(super) async fn cancel(self, asked: Cancel, person: Person) -> Result<Value, Refused> {
-        let (mut file, host, current) = self.open(&asked.reference, &person).await?;
+        let (mut file, host, current) = self.open(&asked.reference, true, &person).await?;
         let action = Action::Cancel { booking_id: current.booking().booking_id.clone() };
         let cancelled = self
             .agent(&host, Some(&action), &person)?
@@ -210,13 +220,11 @@ impl Tools {
             .parse()
             .map_err(Into::into)
             .and_then(|named| target(named, id))
-            .map_err(Refused::invalid_arguments)?;
+            .map_err(unusable)?;
         let host =
             self.client(person).discover(&target).await.map_err(|error| explain(error, None))?;
         let service = choose_service(host.document().services.iter(), service.as_ref());
-        let service = service
-            .map_err(|error| Refused::invalid_arguments(error.to_string().replace("--", "")))?
-            .clone();
+        let service = service.map_err(unusable)?.clone();
         Ok((host, service))
     }
 
@@ -224,6 +232,7 @@ impl Tools {
     async fn open(
         &self,
         reference: &Label,
+        is_cancelling: bool,
         person: &Person,
     ) -> Result<(SavedFile, Host, Receipt), Refused> {
         let file = self.files()?.find(|file| file.reference() == reference.as_str());
@@ -243,7 +252,14 @@ impl Tools {
         let receipt = match file.last_word(&host).map_err(local)? {
             Ok(earlier) => {
                 let action = Action::Read { booking_id: earlier.booking().booking_id.clone() };
-                self.agent(&host, Some(&action), person)?.read(&earlier).await.map(Some)
+                let agent = self.agent(&host, Some(&action), person)?;
+                // Whatever the host now says of a booking, it can be cancelled.
+                if is_cancelling {
+                    agent.booking(&earlier.booking().booking_id).await
+                } else {
+                    agent.read(&earlier).await
+                }
+                .map(Some)
             }
             Err(offer) => self.agent(&host, None, person)?.find(&offer).await,
         };
@@ -255,7 +271,9 @@ impl Tools {
             )
         };
         let receipt = receipt.map_err(self.at(&host))?.ok_or_else(never)?;
-        file.check_terms(&receipt, &host).map_err(self.at(&host))?;
+        if !is_cancelling {
+            file.check_terms(&receipt, &host).map_err(self.at(&host))?;
+        }
         Ok((file, host, receipt))
     }
 
@@ -275,7 +293,7 @@ impl Tools {
     }
 
     fn at(&self, host: &Host) -> impl Fn(Error) -> Refused {
-        |error| explain(error, Some((self.0.credentials.thumbprint(), &host.document().endpoint)))
+        |error| self.0.credentials.explain(error, host, None)
     }
 
     fn offers(&self) -> MutexGuard<'_, HashMap<Sha256Digest, (Host, Offer)>> {

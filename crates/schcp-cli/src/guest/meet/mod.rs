@@ -27,7 +27,6 @@ pub(crate) enum Meet {
     /// Hold a time at every calendar, and ask each member
     New(Box<New>),
     /// See who has answered; commit if all have accepted, or cancel if it cannot happen
-    #[command(visible_alias = "show")]
     Resume(Saved),
     /// Ask the members about a new time or title
     Revise(Revise),

@@ -7,23 +7,29 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::SystemTime;
 
 use canonical_jose::Sha256Digest;
-use futures_util::StreamExt;
+
 use schcp_engine::{Blocked, CalendarLocation, CalendarSource};
 use schcp_types::{CalendarStatus, Duration, Reason, Refusal, Remedy, Timestamp};
+
+use tokio::sync::{Mutex, Semaphore};
+use tokio::task::JoinSet;
 
 pub use self::read::{CalendarError, Reading};
 use super::directory::Tenant;
 use super::{Server, Shared};
 use crate::store::Kind;
 
-/// Each may hold a file of 50 MB, and wait a minute for it.
-const AT_ONCE: usize = 8;
+/// Each may hold a file of 50 MB, and a URL may take a minute.
+static FILES_AT_ONCE: Semaphore = Semaphore::const_new(2);
+static URLS_AT_ONCE: Semaphore = Semaphore::const_new(8);
 
 /// One calendar, as this node last saw it.
 pub(super) struct Watched {
     source: CalendarSource,
     /// `None` until the first attempt has ended.
     state: RwLock<Option<State>>,
+    /// Held while it is being read.
+    turn: Arc<Mutex<()>>,
 }
 
 #[derive(Clone)]
@@ -37,7 +43,7 @@ struct State {
 
 impl Watched {
     pub(super) fn new(source: CalendarSource) -> Self {
-        Self { source, state: RwLock::default() }
+        Self { source, state: RwLock::default(), turn: Arc::default() }
     }
 
     fn state(&self) -> Option<State> {
@@ -89,19 +95,35 @@ impl Tenant {
 impl Server {
     /// Reads each of the owners' calendars that is new, has changed on disk, or is due again.
     pub async fn refresh_calendars(&self) {
-        let now = (self.0.settings.clock)();
-        let mut due = Vec::new();
-        for tenant in self.0.directory.tenants() {
-            let every = tenant.host.config().refresh;
-            let stale = tenant.calendars.iter().filter(|watched| watched.is_due(every, now));
-            due.extend(stale.map(|watched| self.0.refresh(tenant, watched)));
-        }
-        futures_util::stream::iter(due).buffer_unordered(AT_ONCE).collect::<()>().await;
+        let mut reading = JoinSet::new();
+        self.0.start_reading(&mut reading);
+        reading.join_all().await;
     }
 }
 
 impl Shared {
+    /// Each goes at its own pace, so that a slow one holds up no other.
+    pub(super) fn start_reading(self: &Arc<Self>, reading: &mut JoinSet<()>) {
+        let now = (self.settings.clock)();
+        for tenant in self.directory.tenants() {
+            for (index, watched) in tenant.calendars.iter().enumerate() {
+                let turn = watched.turn.clone().try_lock_owned().ok();
+                if let Some(turn) =
+                    turn.filter(|_| watched.is_due(tenant.host.config().refresh, now))
+                {
+                    let (shared, tenant) = (self.clone(), tenant.clone());
+                    reading.spawn(async move {
+                        shared.refresh(&tenant, &tenant.calendars[index]).await;
+                        drop(turn);
+                    });
+                }
+            }
+        }
+    }
+
     async fn refresh(&self, tenant: &Tenant, watched: &Watched) {
+        let is_file = matches!(watched.source.location, CalendarLocation::File(_));
+        let _room = if is_file { &FILES_AT_ONCE } else { &URLS_AT_ONCE }.acquire().await;
         let (config, source, now) =
             (tenant.host.config(), &watched.source, (self.settings.clock)());
         let (file_stamp, held) =
@@ -135,8 +157,13 @@ impl Shared {
             Blocked::new(source.resource.clone(), [Timestamp::from_unix_millis(0)..Timestamp::MAX])
         };
         let blocked = last_good.as_ref().map_or_else(all_time, |reading| reading.blocked(source));
-        *watched.state.write().unwrap_or_else(PoisonError::into_inner) =
-            Some(State { last_good, blocked, error, tried_at: now, file_stamp });
+        *watched.state.write().unwrap_or_else(PoisonError::into_inner) = Some(State {
+            last_good,
+            blocked,
+            error,
+            tried_at: (self.settings.clock)(),
+            file_stamp,
+        });
     }
 }
 

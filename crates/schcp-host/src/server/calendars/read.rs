@@ -4,7 +4,6 @@ use std::io::Read;
 use std::ops::Range;
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use http::header::LOCATION;
 use ical_busy::{Calendar, MAX_BYTES};
 use public_http::{Client, Deadline, Request};
@@ -52,7 +51,7 @@ impl Reading {
         let expand = move || {
             let text = match location {
                 CalendarLocation::File(path) => read_file(&path)?,
-                CalendarLocation::Url(_) => decode(&fetched[..])?,
+                CalendarLocation::Url(_) => fetched,
             };
             let mut calendar = Calendar::parse(&text, zone).map_err(cause)?;
             calendar.leave_out(|uid| uid.ends_with(&own));
@@ -93,13 +92,8 @@ async fn fetch(url: &HttpsUrl, http: &Client) -> Result<Vec<u8>, CalendarError> 
 }
 
 fn read_file(path: &Path) -> Result<Vec<u8>, CalendarError> {
-    decode(std::fs::File::open(path).map_err(cause)?)
-}
-
-fn decode(bytes: impl Read) -> Result<Vec<u8>, CalendarError> {
-    let mut text = Vec::new();
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    decoded.take(MAX_BYTES as u64 + 1).read_to_end(&mut text).map_err(cause).map(|_| text)
+    let (file, mut bytes) = (std::fs::File::open(path).map_err(cause)?, Vec::new());
+    file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).map_err(cause).map(|_| bytes)
 }
 
 fn cause(cause: impl ToString) -> CalendarError {

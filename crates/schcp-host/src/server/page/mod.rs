@@ -12,8 +12,8 @@ use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect, Response};
 use canonical_jose::Sha256Digest;
 use http::header::{
-    CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, REFERRER_POLICY, SET_COOKIE,
-    X_CONTENT_TYPE_OPTIONS,
+    ALLOW, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, REFERRER_POLICY,
+    SET_COOKIE, X_CONTENT_TYPE_OPTIONS,
 };
 use http::{HeaderMap, Method, StatusCode};
 use ical_busy::Feed;
@@ -42,6 +42,11 @@ pub(super) enum Unsigned {
 }
 
 impl Unsigned {
+    /// The way back to `owner/`. Links are relative, so that they hold behind any proxy and on a local address.
+    fn base(&self) -> &'static str {
+        if matches!(self, Self::Enter(_) | Self::Feed(_)) { "../" } else { "" }
+    }
+
     /// The route at `path`, and a name for the log that holds no secret.
     pub(super) fn at(path: &str) -> Option<(Self, &'static str)> {
         let rest = path.strip_prefix("/owner/")?;
@@ -63,8 +68,7 @@ impl Shared {
         request: Request,
         address: IpAddr,
     ) -> Response {
-        // Links are relative, so that they hold behind any proxy and on a local address.
-        let base = if matches!(route, Unsigned::Enter(_) | Unsigned::Feed(_)) { "../" } else { "" };
+        let base = route.base();
         let outcome = async {
             self.rates.address.spend(&address)?;
             self.serve_unsigned(tenant, route, &read_body(request, MAX_BODY_BYTES).await?).await
@@ -89,11 +93,21 @@ impl Shared {
         route: Unsigned,
         request: &http::Request<Bytes>,
     ) -> Result<Response, Refusal> {
-        let is_post = request.method() == Method::POST;
+        let (is_post, has_form) = (
+            request.method() == Method::POST,
+            matches!(route, Unsigned::Page | Unsigned::Enter(_)),
+        );
+        if !(matches!(*request.method(), Method::GET | Method::HEAD) || (is_post && has_form)) {
+            return Ok((
+                StatusCode::METHOD_NOT_ALLOWED,
+                [(ALLOW, if has_form { "GET, HEAD, POST" } else { "GET, HEAD" })],
+            )
+                .into_response());
+        }
         if is_post
             && request.headers().get("sec-fetch-site").is_some_and(|site| site != "same-origin")
         {
-            return Ok(from_elsewhere());
+            return Ok(from_elsewhere(route.base()));
         }
         Ok(match route {
             Unsigned::Style => {
@@ -135,8 +149,8 @@ impl Shared {
         let pairs = headers
             .get_all(COOKIE)
             .iter()
-            .filter_map(|line| line.to_str().ok())
-            .flat_map(|line| line.split(';'));
+            .flat_map(|line| line.as_bytes().split(|&byte| byte == b';'))
+            .filter_map(|pair| str::from_utf8(pair).ok());
         let mut ours = pairs.filter_map(|pair| {
             pair.trim().strip_prefix(SESSION_COOKIE)?.strip_prefix('=')?.parse::<TokenId>().ok()
         });
@@ -155,7 +169,7 @@ impl Shared {
     ) -> Result<Response, Refusal> {
         let form: Form = serde_urlencoded::from_bytes(request.body()).unwrap_or_default();
         if Sha256Digest::of(&form.token) != Sha256Digest::of(form_token(&session)) {
-            return Ok(from_elsewhere());
+            return Ok(from_elsewhere(""));
         }
         let refusal = match form.intent(tenant.host.config().timezone()) {
             Ok(Intent::SignOut) => {
@@ -231,9 +245,9 @@ fn signed_out(tenant: &Tenant, base: &str, title: &str) -> Response {
     (StatusCode::FORBIDDEN, render::sign_in(base, title, tenant.host.config())).into_response()
 }
 
-fn from_elsewhere() -> Response {
+fn from_elsewhere(base: &str) -> Response {
     let why = "That request did not come from this page. Open the page again, and try once more.";
-    (StatusCode::FORBIDDEN, render::notice("", "Nothing was changed", why)).into_response()
+    (StatusCode::FORBIDDEN, render::notice(base, "Nothing was changed", why)).into_response()
 }
 
 fn status_of(refusal: &Refusal) -> StatusCode {

@@ -49,13 +49,20 @@ impl Week {
         items.into_iter().map(|(slot, item)| (self.hours(slot, &day), item)).collect()
     }
 
-    /// `Mon 7 Jun, 09:00`
+    /// `Mon 7 Jun 2027, 09:00`
     pub(super) fn moment(self, time: Timestamp) -> String {
         self.format(time, "%a %-d %b %Y, %R")
     }
 
     pub(super) fn span(self, slot: Slot) -> String {
-        self.moment(slot.start) + &slot.end.map_or(" onwards".into(), |end| self.format(end, "–%R"))
+        let until = match slot.end {
+            None => " onwards".into(),
+            Some(end) if self.format(end, "%F") == self.format(slot.start, "%F") => {
+                self.format(end, "–%R")
+            }
+            Some(end) => format!(" to {}", self.moment(end)),
+        };
+        self.moment(slot.start) + &until
     }
 
     fn hours(self, slot: Slot, day: &Range<Timestamp>) -> String {

@@ -1,4 +1,4 @@
-//! Holds, bookings, contacts and rules, each as JSON under its host, kind and id.
+//! Holds, bookings and all that an owner keeps, each as JSON under its host, kind and id.
 
 use std::ops::Range;
 
