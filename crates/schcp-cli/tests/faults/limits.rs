@@ -29,13 +29,12 @@ async fn what_is_too_large_or_too_deep_is_refused() {
     shop.desk.write("host.toml", &format!("meetings = true\n{}", shop.desk.read("host.toml")));
     let node = confined(&shop, "-Sn 256", &[]);
 
-    let chunks =
-        |bytes| format!("Transfer-Encoding: chunked\r\n\r\n{}", "1\r\n \r\n".repeat(bytes));
+    let chunks = format!("400\r\n{:1024}\r\n", "").repeat(64);
     let (hold, commit) = ("holds", "bookings/a1b2c3d4e5f6a7b8/commit");
     for (route, rest, expected) in [
         (hold, "Content-Length: 65537\r\n\r\n".into(), "body_too_large"),
         (hold, "Content-Length: 1000000000000\r\n\r\n".into(), "body_too_large"),
-        (hold, chunks(65_537), "body_too_large"),
+        (hold, format!("Transfer-Encoding: chunked\r\n\r\n{chunks}1\r\n \r\n"), "body_too_large"),
         (commit, "Content-Length: 262145\r\n\r\n".into(), "body_too_large"),
         (hold, format!("Padding: {}", "a".repeat(65_536)), "HTTP/1.1 431"),
         (hold, "a: b\r\n".repeat(1000), "HTTP/1.1 431"),
