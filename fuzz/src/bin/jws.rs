@@ -28,7 +28,7 @@ fn signed(header: &str, payload: &str) {
         theirs => theirs.unwrap(),
     };
     assert_eq!(text(&theirs["alg"]), "EdDSA");
-    assert_eq!((theirs.get("crit"), theirs["jwk"].get("d")), (None, None));
+    assert!(theirs["crit"].is_null() && theirs["jwk"].get("d").is_none());
     let ours = serde_json::to_value(verified.header()).unwrap();
     for member in ["/typ", "/kid", "/jwk/kty", "/jwk/crv", "/jwk/x"] {
         assert_eq!(ours.pointer(member), theirs.pointer(member).filter(|value| !value.is_null()));
