@@ -31,8 +31,8 @@ enum Node<'a> {
     Bool(bool),
     Number(f64),
     String(Text<'a>),
-    Array(Vec<Json<'a>>),
-    Object(Vec<Member<'a>>),
+    Array(Box<[Json<'a>]>),
+    Object(Box<[Member<'a>]>),
 }
 
 /// Borrowed only if the source held no escape, so borrowed text needs none when written.

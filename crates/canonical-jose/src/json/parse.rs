@@ -137,7 +137,7 @@ impl<'a> Visitor<'a> for &mut Builder<'a> {
         members.sort_unstable_by(|(left, _), (right, _)| utf16_order(left, right));
         match members.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             Some(pair) => Err(Error::custom(format_args!("duplicate member {:?}", pair[0].0))),
-            None => self.put(Node::Object(members)),
+            None => self.put(Node::Object(members.into())),
         }
     }
 }
