@@ -33,6 +33,9 @@ enum Task {
         /// Print a JSON list of {name, peer, ratio, target}
         #[arg(long)]
         json: bool,
+        /// Also draw the rows that have a target, as SVG
+        #[arg(long, value_name = "FILE")]
+        chart: Option<PathBuf>,
     },
 }
 
@@ -43,7 +46,7 @@ fn main() -> ExitCode {
         Task::Vectors { check } => {
             vectors::build().and_then(|files| drift::reconcile(&root(), &files, check))
         }
-        Task::Bench { name, json } => bench(name, json),
+        Task::Bench { name, json, chart } => bench(name, json, chart),
     })
 }
 
@@ -54,7 +57,7 @@ fn root() -> PathBuf {
     Path::new(&manifest).join("..")
 }
 
-fn bench(name: Option<String>, json: bool) -> anyhow::Result<Exit> {
+fn bench(name: Option<String>, json: bool, chart: Option<PathBuf>) -> anyhow::Result<Exit> {
     let run = |command: &mut Command| {
         command.current_dir(root()).status().with_context(|| format!("cannot run {command:?}"))
     };
@@ -80,5 +83,8 @@ fn bench(name: Option<String>, json: bool) -> anyhow::Result<Exit> {
         benchmarks.clone()
     });
     command.args(needs_postgres.then_some(benchmarks)).args(name).args(json.then_some("--json"));
+    if let Some(path) = chart {
+        command.arg("--chart").arg(std::path::absolute(path)?);
+    }
     Ok(run(&mut command)?.success().into())
 }

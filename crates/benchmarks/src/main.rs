@@ -3,6 +3,7 @@
 mod assembled;
 mod calendar;
 mod canonical;
+mod chart;
 mod guard;
 mod host;
 mod load;
@@ -48,6 +49,9 @@ struct Options {
     /// Print a JSON list of {name, peer, ratio, target}
     #[arg(long)]
     json: bool,
+    /// Also draw the rows that have a target, as SVG
+    #[arg(long, value_name = "FILE")]
+    chart: Option<std::path::PathBuf>,
     /// Run each side once, only to show that all of them work and agree
     #[arg(long)]
     smoke: bool,
@@ -82,6 +86,9 @@ fn main() -> anyhow::Result<()> {
     }
     let names: Vec<_> = BENCHMARKS.iter().map(|(name, _)| name).collect();
     ensure!(!rows.is_empty(), "no benchmark is named so; there are {names:?}");
+    if let Some(path) = options.chart {
+        std::fs::write(path, chart::draw(&rows))?;
+    }
     if options.json {
         println!("{}", serde_json::to_string_pretty(&rows)?);
     }
