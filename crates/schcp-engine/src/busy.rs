@@ -49,18 +49,21 @@ impl Blocked {
         Self { resource, times: times.into() }
     }
 
-    fn bars(&self, resource: &ResourceId, time: &Range<Timestamp>) -> bool {
-        let next = self.times.get(self.times.partition_point(|blocked| blocked.end <= time.start));
+    pub(crate) fn applies_to(&self, resource: &ResourceId) -> bool {
         self.resource.as_ref().is_none_or(|own| own == resource)
-            && next.is_some_and(|blocked| blocked.start < time.end)
+    }
+
+    pub(crate) fn overlaps(&self, time: &Range<Timestamp>) -> bool {
+        let next = self.times.get(self.times.partition_point(|blocked| blocked.end <= time.start));
+        next.is_some_and(|blocked| blocked.start < time.end)
     }
 }
 
 /// What is occupied in some stretch of time.
 #[derive(Debug, Clone, Default)]
 pub struct Busy {
-    resources: Vec<(ResourceId, Taken)>,
-    blocked: Vec<Blocked>,
+    pub(crate) taken: BTreeMap<ResourceId, Taken>,
+    pub(crate) blocked: Vec<Blocked>,
 }
 
 impl FromIterator<Occupied> for Busy {
@@ -70,7 +73,7 @@ impl FromIterator<Occupied> for Busy {
             grouped.entry(resource).or_default().push(time);
         }
         Self {
-            resources: grouped
+            taken: grouped
                 .into_iter()
                 .map(|(resource, times)| (resource, Taken::new(times)))
                 .collect(),
@@ -85,28 +88,11 @@ impl Busy {
         self.blocked.extend(blocked);
         self
     }
-
-    pub(crate) fn bars(&self, resource: &ResourceId, time: &Range<Timestamp>) -> bool {
-        self.blocked.iter().any(|blocked| blocked.bars(resource, time))
-    }
-
-    /// The most places taken at any one moment of `time`, in the resources that `counts` picks.
-    pub(crate) fn peak(
-        &self,
-        time: &Range<Timestamp>,
-        counts: impl Fn(&ResourceId) -> bool,
-    ) -> usize {
-        self.resources
-            .iter()
-            .filter(|(resource, _)| counts(resource))
-            .map(|(_, taken)| taken.peak(time))
-            .sum()
-    }
 }
 
 /// How many places are taken from each moment until the next.
 #[derive(Debug, Clone)]
-struct Taken(Vec<(Timestamp, usize)>);
+pub(crate) struct Taken(Vec<(Timestamp, usize)>);
 
 impl Taken {
     fn new(times: Vec<Range<Timestamp>>) -> Self {
@@ -121,7 +107,7 @@ impl Taken {
         Self(changes.chunk_by(|a, b| a.0 == b.0).map(step).collect())
     }
 
-    fn peak(&self, time: &Range<Timestamp>) -> usize {
+    pub(crate) fn peak(&self, time: &Range<Timestamp>) -> usize {
         let in_force =
             self.0.partition_point(|&(moment, _)| moment <= time.start).saturating_sub(1);
         self.0[in_force..]

@@ -11,6 +11,7 @@ mod moves;
 mod news;
 mod owner;
 mod records;
+mod rota;
 mod schedule;
 
 pub use busy::{Blocked, Busy, MAX_OCCUPIED, Occupied};

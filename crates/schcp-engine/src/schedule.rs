@@ -11,6 +11,7 @@ use schcp_types::{
 
 use crate::config::{Resource, ServiceConfig};
 use crate::hours::local_date;
+use crate::rota::Rota;
 use crate::{Busy, HostConfig, Occupied};
 
 /// One service's slots, as seen at one moment.
@@ -79,9 +80,10 @@ impl<'a> Schedule<'a> {
         busy: &'a Busy,
     ) -> impl Iterator<Item = AvailableSlot> + 'a {
         let (price, end) = (self.service.price.as_ref(), window.end);
+        let mut rota = Rota::new(self.host, self.service, busy);
         self.starts_in(self.bookable(window))
             .filter(move |&start| {
-                self.slot(start).end_or_start() <= end && self.place(start, busy).is_ok()
+                self.slot(start).end_or_start() <= end && self.place(start, &mut rota).is_ok()
             })
             .map(move |start| AvailableSlot {
                 slot: self.slot(start),
@@ -95,7 +97,8 @@ impl<'a> Schedule<'a> {
         if self.starts_in(self.bookable(instant(start))).next().is_none() {
             return Err(self.why_not_offered(start));
         }
-        Ok(Occupied { resource: self.place(start, busy)?.id.clone(), time: self.padded(start) })
+        let resource = self.place(start, &mut Rota::new(self.host, self.service, busy))?;
+        Ok(Occupied { resource: resource.id.clone(), time: self.padded(start) })
     }
 
     /// The time for which `busy` must be complete, to judge the starts in `window`.
@@ -163,36 +166,8 @@ impl<'a> Schedule<'a> {
         })
     }
 
-    /// The first of the service's resources that works then and has a place free.
-    fn place(self, start: Timestamp, busy: &Busy) -> Result<&'a Resource, NotFree> {
-        let (resources, time) = (&self.host.resources, self.padded(start));
-        // What was booked on a resource that the file no longer names must not look free.
-        let orphans = busy.peak(&time, |id| resources.iter().all(|known| known.id != *id));
-        let mut working = self
-            .service
-            .resources
-            .iter()
-            .map(|&index| &resources[index])
-            .filter(|resource| self.works(resource, start))
-            .peekable();
-        working.peek().ok_or(NotFree::NoResource)?;
-        let mut unblocked = working.filter(|resource| !busy.bars(&resource.id, &time)).peekable();
-        unblocked.peek().ok_or(NotFree::Blocked)?;
-        unblocked
-            .find(|resource| {
-                orphans + busy.peak(&time, |id| *id == resource.id) < resource.capacity
-            })
-            .ok_or(NotFree::Taken)
-    }
-
-    fn works(self, resource: &Resource, start: Timestamp) -> bool {
-        let covers = |shift: Range<Timestamp>| {
-            shift.start <= start && start + self.service.takes <= shift.end
-        };
-        resource
-            .hours
-            .as_ref()
-            .is_none_or(|hours| hours.around(start, self.host.timezone().0).any(covers))
+    fn place(self, start: Timestamp, rota: &mut Rota<'a>) -> Result<&'a Resource, NotFree> {
+        rota.place(&(start..start + self.service.takes), &self.padded(start))
     }
 
     fn why_not_offered(self, start: Timestamp) -> NotFree {
