@@ -16,7 +16,7 @@ async fn send(node: &Node, line: &str, headers: &[(&str, &str)], body: &str) -> 
     let request = headers
         .iter()
         .fold(http::Request::builder().method(method).uri(url), |request, (name, value)| {
-            request.header(*name, *value)
+            request.header(*name, value.as_bytes())
         });
     node.call(request.body(body.to_owned()).unwrap()).await
 }
