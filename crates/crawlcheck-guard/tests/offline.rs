@@ -5,8 +5,8 @@ use crawlcheck_conformance::issuer::{Question, directory, sign, test_key};
 use crawlcheck_guard::Acceptance::{Bound, ExpectedPurpose};
 use crawlcheck_guard::{
     Acceptance, Action, Code, Decision, Directory, Domain, Keys, MAX_DOCUMENT_BYTES,
-    MAX_RECEIPT_BYTES, McpServer, Method, Nonce, Receipt, Request, Rotation, SiteUrl, Timestamp,
-    ToolCall, Unverified,
+    MAX_RECEIPT_BYTES, McpServer, Method, Nonce, OnWarn, Policy, Receipt, Request, Rotation,
+    SiteUrl, Template, Timestamp, ToolCall, Unverified,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -234,4 +234,30 @@ proptest! {
             prop_assert!(url.as_url().domain().unwrap().ends_with(url.domain().as_str()));
         }
     }
+}
+
+#[test]
+fn a_template_and_a_policy_are_sent_under_the_names_in_the_spec() {
+    let policy = Policy {
+        max_age_hours: Some(6),
+        on_warn: Some(OnWarn::RequireConfirmation),
+        require_entity: Some(true),
+        human_approval: vec![Action::Transact],
+        deny: vec!["b.example".into()],
+        ..Policy::default()
+    };
+    let request = Request::site("a.example".parse().unwrap(), Action::Read)
+        .with_template(Template::SafeMcpTool)
+        .with_policy(policy);
+    let body = request.preflight_body(&"12345678".parse().unwrap());
+    assert_eq!(
+        serde_json::from_slice::<Value>(&body).unwrap(),
+        json!({
+            "domain": "a.example", "action": "read", "nonce": "12345678", "template": "safe_mcp_tool",
+            "policy": {
+                "max_age_hours": 6, "on_warn": "require_confirmation", "require_entity": true,
+                "human_approval": ["transact"], "deny": ["b.example"],
+            },
+        })
+    );
 }
