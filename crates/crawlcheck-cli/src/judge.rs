@@ -24,6 +24,8 @@ const NO_RECEIPT: &str = "no_receipt";
 pub(crate) struct Judge {
     /// Without keys, every document is refused for the same reason.
     pub(crate) keys: Result<Arc<Keys>, Refusal>,
+    /// Whether the keys are those built into this release.
+    pub(crate) pinned: bool,
     pub(crate) now: Timestamp,
     pub(crate) request: Option<Request>,
     pub(crate) nonce: Option<Nonce>,
@@ -75,6 +77,16 @@ impl Judge {
         let (exit, finding) =
             match document.text.as_ref().map(|text| self.document(text.as_bytes())) {
                 Ok(Ok(finding)) => (finding.accepted.then_some(Exit::Yes), finding),
+                Ok(Err(refusal))
+                    if self.pinned
+                        && matches!(refusal.code(), Code::KeyUnknown | Code::RelatedKeyUnknown) =>
+                {
+                    let reason = format!(
+                        "{} (for a newer key, give --online or --directory)",
+                        refusal.reason()
+                    );
+                    (Some(Exit::No), Finding::refused(refusal.code(), reason))
+                }
                 Ok(Err(refusal)) => {
                     (Some(Exit::No), Finding::refused(refusal.code(), refusal.reason().into()))
                 }

@@ -46,6 +46,10 @@ impl Trust {
         })
     }
 
+    pub(crate) fn is_pinned(&self) -> bool {
+        !self.online && self.directory.is_none()
+    }
+
     pub(crate) fn now(&self) -> Timestamp {
         self.now.unwrap_or_else(Utc::now)
     }

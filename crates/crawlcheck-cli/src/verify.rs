@@ -45,6 +45,7 @@ impl Verify {
             self.act.map(|(domain, action)| self.operation.request(domain, action)).transpose()?;
         let judge = Judge {
             keys: self.trust.keys().await?,
+            pinned: self.trust.is_pinned(),
             now: self.trust.now(),
             request: request.map(|request| request.allow_warn(self.allow_warn)),
             nonce: self.nonce,

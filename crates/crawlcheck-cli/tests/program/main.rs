@@ -129,6 +129,7 @@ fn verify_applies_the_keys_and_the_scope_asked_for() {
         json!({ "compromised": [{ "thumbprint": desk.receipt()["resolve"]["kid"] }] }).to_string(),
     );
     let current = desk.receipt()["nonce"].as_str().unwrap().to_owned();
+    assert!(desk.run("verify r.json").out.contains("give --online or --directory"));
     for (line, status, code) in [
         ("r.json", 1, "key_unknown"),
         ("r.json --online --base BASE", 0, "ok"),
