@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use clap::Args;
 use cli_support::{Exit, print_json, print_line};
-use schcp_engine::Busy;
+use schcp_engine::{Busy, NotFree};
 use schcp_host::Reading;
 use schcp_types::ServiceId;
 use serde_json::json;
@@ -53,7 +53,7 @@ impl Slots {
             config.schedule(&choose_service(config.services(), self.service.as_ref())?.id, now)?;
 
         let (asked, window) = (parse(&self.why)?, self.window.resolve(zone, now)?);
-        let mut busy = match &self.db {
+        let stored = match &self.db {
             Some(location) => {
                 let database = Database::parse(location)?;
                 ensure!(!database.is_new(), "{database} does not exist");
@@ -64,12 +64,14 @@ impl Slots {
             None => Busy::default(),
         };
 
+        let mut calendars = Vec::new();
         for source in &config.calendars {
             let (http, _) = self.reach.http(Vec::new()).await?;
             let reading = Reading::of(source, &config, || Ok(http), now).await;
-            busy = busy
-                .and([reading.with_context(|| format!("cannot read {source}"))?.blocked(source)]);
+            let blocked = reading.with_context(|| format!("cannot read {source}"))?.blocked(source);
+            calendars.push((source, blocked));
         }
+        let busy = stored.clone().and(calendars.iter().map(|(_, blocked)| blocked.clone()));
 
         let Some(start) = asked else {
             let slots: Vec<_> = schedule.free_slots(window, &busy).collect();
@@ -80,11 +82,19 @@ impl Slots {
             }?;
             return Ok(Exit::Yes);
         };
-        let (why_not, shown) = (schedule.take(start, &busy).err(), local_time::show(start, zone));
-        match why_not {
-            _ if self.json => print_json(
-                &json!({ "start": start, "free": why_not.is_none(), "why": why_not.map(|why| why.to_string()) }),
-            ),
+        let blocks = |busy: &Busy| schedule.take(start, busy).err() == Some(NotFree::Blocked);
+        let alone =
+            calendars.iter().find(|(_, times)| blocks(&Busy::default().and([times.clone()])));
+        let why_not = schedule.take(start, &busy).err().map(|why| match (why, alone) {
+            (NotFree::Blocked, _) if blocks(&stored) => "you have blocked it".into(),
+            (NotFree::Blocked, Some((source, _))) => format!("{source} fills it"),
+            _ => why.to_string(),
+        });
+        let shown = local_time::show(start, zone);
+        match &why_not {
+            _ if self.json => {
+                print_json(&json!({ "start": start, "free": why_not.is_none(), "why": why_not }))
+            }
             Some(why) => print_line(format_args!("{shown} is not free: {why}")),
             None if self.db.is_none() => print_line(format_args!(
                 "{shown} is free, unless it is booked: give --db to count bookings"

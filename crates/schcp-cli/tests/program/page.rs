@@ -41,7 +41,7 @@ fn the_preview_and_the_host_agree_on_a_calendar_and_say_when_it_breaks() {
     assert!(
         run(&format!("host slots host.toml --service coffee --why {monday}T17:30"))
             .out
-            .contains("busy in another calendar")
+            .contains("work.ics fills it")
     );
 
     desk.write("work.ics", "BEGIN:VCALENDAR\nBEGIN:VEVENT\n");
