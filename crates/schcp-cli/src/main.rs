@@ -54,7 +54,7 @@ enum Command {
     Keygen(keygen::Keygen),
     /// Let an agent act for you, within limits
     Mandate(Box<mandate::MandateCommand>),
-    /// Explain and check a token, a mandate, a key or a signed request
+    /// Explain and check a token, a mandate, a key, a booking or a signed request
     Inspect(inspect::Inspect),
     /// Check a host's conformance over the wire
     Conform(Box<conform::Conform>),

@@ -17,4 +17,5 @@ pub(crate) use self::mcp::Mcp;
 pub(crate) use self::meet::Meet;
 pub(crate) use self::options::{Common, Window, choose_service, target};
 pub(crate) use self::person::agrees;
+pub(crate) use self::saved::MAX_BOOKING_FILE_BYTES;
 pub(crate) use self::slots::Slots;

@@ -15,7 +15,7 @@ use crate::{home, private_file};
 
 const FOLDER: &str = "bookings";
 const FORMAT: u32 = 1;
-const MAX_BYTES: usize = 8 << 20;
+pub(crate) const MAX_BOOKING_FILE_BYTES: usize = 8 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Saved {
@@ -177,7 +177,7 @@ impl SavedFile {
     }
 
     fn read(path: &Path) -> anyhow::Result<Self> {
-        let saved: Saved = from_slice(read_text(path, MAX_BYTES)?.as_bytes())
+        let saved: Saved = from_slice(read_text(path, MAX_BOOKING_FILE_BYTES)?.as_bytes())
             .with_context(|| format!("{} is not a booking's file", path.display()))?;
         ensure!(
             saved.format == FORMAT,

@@ -6,26 +6,30 @@ mod token;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use canonical_jose::Json;
+use anyhow::{Context, ensure};
+use canonical_jose::{Json, from_slice};
 use clap::Args;
 use cli_support::{Exit, print_json, read_text};
 use schcp_auth::TargetUri;
 use schcp_contracts::HostKeys;
-use schcp_types::{
-    Body, CommitRequest, DiscoveryDocument, MAX_BODY_BYTES, PrincipalId, Timestamp, parse_body,
-};
+use schcp_types::{DiscoveryDocument, MAX_BODY_BYTES, PrincipalId, Timestamp, Token, parse_body};
+use serde::Deserialize;
 use zeroize::Zeroizing;
 
 use self::finding::{Finding, Verdict};
+use crate::guest::MAX_BOOKING_FILE_BYTES;
 use crate::{key_file, system};
 
-/// The largest request, with its headers.
-const MAX_INPUT_BYTES: usize = CommitRequest::MAX_BYTES + MAX_BODY_BYTES;
+/// The keys that are saved beside these are not read: a forger would have saved their own.
+#[derive(Deserialize)]
+struct BookingFile {
+    offers: Vec<Token>,
+    receipts: Vec<Token>,
+}
 
 #[derive(Args)]
 pub(crate) struct Inspect {
-    /// A token or mandate, or a file with one, a key or a raw HTTP request; - is standard input
+    /// A token or mandate, or a file with one, a key, a booking or a raw HTTP request; - is standard input
     #[arg(value_name = "TOKEN|FILE")]
     input: String,
     /// The host's discovery document, to check an offer's or a receipt's signature
@@ -49,15 +53,22 @@ impl Inspect {
         let text = Zeroizing::new(if is_token(&self.input) {
             self.input
         } else {
-            read_text(self.input.as_ref(), MAX_INPUT_BYTES)?
+            read_text(self.input.as_ref(), MAX_BOOKING_FILE_BYTES)?
         });
         let now = self.now.unwrap_or_else(system::now);
+        let host = self.discovery.as_deref().map(host_keys).transpose()?;
+        let explain = |token: &str| token::explain(token, host.as_ref(), now);
 
         let findings = if is_token(&text) {
-            let host = self.discovery.as_deref().map(host_keys).transpose()?;
-            token::explain(&text.split_whitespace().collect::<String>(), host.as_ref(), now)?
+            explain(&text.split_whitespace().collect::<String>())?
+        } else if let Ok(BookingFile { offers, receipts }) = from_slice(text.as_bytes()) {
+            let each = offers.iter().chain(&receipts).map(|token| explain(token.as_str()));
+            let findings: Vec<_> =
+                each.collect::<anyhow::Result<Vec<_>>>()?.into_iter().flatten().collect();
+            ensure!(!findings.is_empty(), "this booking's file holds no offer or receipt");
+            findings
         } else if text.trim_start().starts_with('{') {
-            vec![key(&text).context("this JSON is not an Ed25519 JWK; give a token by itself, without the JSON around it")?]
+            vec![key(&text).context("this JSON is not an Ed25519 JWK or a booking's file; give a token by itself, without the JSON around it")?]
         } else {
             request::explain(&text, self.url, now)
                 .context("this is not a token, a key or an HTTP request")?

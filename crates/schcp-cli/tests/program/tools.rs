@@ -160,3 +160,21 @@ fn the_vectors_all_pass() {
         run.err
     );
 }
+
+#[test]
+fn a_bookings_file_is_checked_against_the_hosts_keys_and_not_its_own() {
+    let (desk, text) = (Desk::new(), include_str!("../fixtures/0.1.0/home/bookings/2711c238.json"));
+    let mut saved: Value = serde_json::from_str(text).unwrap();
+    let tokens = ["offers", "receipts"].map(|name| saved[name].as_array().unwrap().len());
+    let verdicts = |options: &str| {
+        let (status, parts) = desk.inspect(text, options);
+        (status, parts.iter().map(|part| part["verdict"].clone()).collect::<Vec<_>>())
+    };
+    let all = |verdict: &str| vec![json!(verdict); tokens.iter().sum()];
+    assert_eq!(verdicts(""), (0, all("unchecked")));
+    desk.write("host.json", &saved["discovery"].to_string());
+    assert_eq!(verdicts("--discovery host.json"), (0, all("valid")));
+    saved["discovery"]["keys"][0]["x"] = json!("11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo");
+    desk.write("host.json", &saved["discovery"].to_string());
+    assert_eq!(verdicts("--discovery host.json"), (1, all("invalid")));
+}
