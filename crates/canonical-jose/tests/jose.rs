@@ -89,3 +89,28 @@ proptest! {
         prop_assert_eq!(verify(&token).is_ok(), token == TOKEN);
     }
 }
+
+#[test]
+fn a_short_value_is_not_padded_out() {
+    assert_eq!(
+        "AAAA".parse::<canonical_jose::Signature>(),
+        Err(canonical_jose::EncodingError::Base64Url(64))
+    );
+}
+
+#[test]
+fn a_token_points_to_its_key_as_asked_and_stops_at_its_limit() {
+    use canonical_jose::{Claims, JwtError, KeyHint, UnverifiedJwt};
+
+    #[derive(serde::Serialize, serde::Deserialize)]
+    struct Note<const MOST: usize>(String);
+    impl<const MOST: usize> Claims for Note<MOST> {
+        const TYP: &'static str = "note";
+        const MAX_BYTES: usize = MOST;
+    }
+    let token = key().sign_jwt(&Note::<203>("text".into()), KeyHint::Kid).unwrap();
+    let header = UnverifiedJws::parse(&token).unwrap().unverified_header().clone();
+    assert_eq!((header.kid, header.jwk), (Some(key().public_key().thumbprint().to_string()), None));
+    assert!(UnverifiedJwt::<Note<203>>::parse(&token).is_ok());
+    assert_eq!(UnverifiedJwt::<Note<202>>::parse(&token).err(), Some(JwtError::TooLarge(202)));
+}

@@ -261,3 +261,39 @@ fn a_template_and_a_policy_are_sent_under_the_names_in_the_spec() {
         })
     );
 }
+
+#[test]
+fn a_log_heads_key_signs_log_heads_and_nothing_else() {
+    let keys = keys(&[("documents", json!(0)), ("log heads", json!(0))]);
+    let head = |signer| verify(&keys, signer, json!({ "kind": "crawlcheck-log-sth" }));
+    assert_eq!(
+        ["log heads", "documents"].map(head),
+        [Ok(ExpectedPurpose), Err(Code::KeyWrongPurpose)]
+    );
+    let bound = decision("2026-12-01T00:00:00Z", "log heads");
+    assert_eq!(verify(&keys, "log heads", bound), Err(Code::KeyWrongPurpose));
+}
+
+#[test]
+fn a_retired_or_pinned_key_signs_only_from_its_start_and_for_its_purpose() {
+    let id = test_key("old").public_key().thumbprint();
+    let retired = json!({ "thumbprint": id, "not_before": "2026-02-01T00:00:00Z", "retired_at": now().to_rfc3339() });
+    let rotation = Rotation::parse(json!({ "retired": [retired] }).to_string().as_bytes()).unwrap();
+    let keys = Keys::new(Directory::parse(br#"{"keys":[]}"#).unwrap(), &rotation);
+    let signed = |at| verify(&keys, "old", json!({ "at": at }));
+    assert_eq!(signed("2026-02-01T00:00:00Z"), Ok(ExpectedPurpose));
+    assert_eq!(signed("2026-01-31T23:59:59Z"), Err(Code::KeyNotYetActive));
+
+    // Only CrawlCheck can sign with these, so what is pinned is compared with spec §5.1.
+    let pinned = format!("{:?}", Keys::production());
+    assert!(pinned.contains("purpose: Decisions, start: Some(2026-11-09T17:00:00Z)"), "{pinned}");
+}
+
+#[test]
+fn a_verified_document_offers_only_what_is_signed() {
+    let text = serde_json::to_vec(&sign(&test_key("documents"), json!({ "kind": "k" }))).unwrap();
+    let verified =
+        Unverified::parse(&text).unwrap().verify(&keys(&[("documents", json!(0))]), now()).unwrap();
+    assert_eq!(verified.kind(), Some("k"));
+    assert_eq!(["kind", "signature"].map(|name| verified.get(name).is_some()), [true, false]);
+}

@@ -136,3 +136,82 @@ proptest! {
         }
     }
 }
+
+/// A request whose signature claims to cover `components`, in place of what it did.
+fn claiming(components: &str) -> (Request<&'static str>, TargetUri) {
+    let (mut request, target) = signed();
+    let input = request.headers()[header::SIGNATURE_INPUT].to_str().unwrap();
+    let input = format!("schcp=({components}){}", input.split_once(')').unwrap().1);
+    request.headers_mut().insert(header::SIGNATURE_INPUT, input.parse().unwrap());
+    (request, target)
+}
+
+#[test]
+fn components_are_those_of_rfc_9421_and_no_others() {
+    use schcp_auth::{Message, MessageSignature};
+
+    let base = |components: &str| {
+        let (mut request, target) = claiming(components);
+        let members = (0..33).map(|n| format!("k{n}={n}")).collect::<Vec<_>>().join(", ");
+        request.headers_mut().insert("x", members.parse().unwrap());
+        let signature = &MessageSignature::all(request.headers()).unwrap()[0];
+        let message = Message::of(&request, &target);
+        let base = signature.base(&message)?;
+        let refusal = signature.verify(&message, key(2).public_key()).unwrap_err();
+        assert!(refusal.is(Reason::InvalidSignature));
+        let values = base.as_str().lines().map(|line| line.split_once(": ").unwrap().1.to_owned());
+        Ok::<Vec<_>, schcp_types::Refusal>(values.collect())
+    };
+    assert_eq!(
+        base(r#""@scheme" "@authority" "@request-target" "@path" "@query" "x";key="k7""#).unwrap()
+            [..6],
+        ["https", "shop.example", "/api/holds?a=%2F", "/api/holds", "?a=%2F", "7"]
+    );
+    let many =
+        |count| (0..count).map(|n| format!(r#""x";key="k{n}""#)).collect::<Vec<_>>().join(" ");
+    assert!(base(&many(32)).is_ok());
+    for components in [&many(33), r#""X""#, r#""@method";key="a""#] {
+        assert!(base(components).unwrap_err().is(Reason::MalformedSignature), "{components}");
+    }
+}
+
+#[test]
+fn one_member_of_a_header_does_not_cover_it() {
+    let rest = r#""@method" "@target-uri" "schcp-agent-key" "schcp-mandate" "idempotency-key""#;
+    let (request, target) = claiming(&format!(r#"{rest} "content-digest";key="sha-256""#));
+    assert!(verify_request(&request, &target, now()).unwrap_err().is(Reason::UncoveredComponent));
+}
+
+#[test]
+fn a_nonce_and_a_route_are_visible_ascii() {
+    assert!("two words".parse::<Nonce>().unwrap_err().is(Reason::MalformedSignature));
+    for route in [".evil.example/", "/a b"] {
+        assert!(TargetUri::under(&endpoint(), route).unwrap_err().is(Reason::MalformedSignature));
+    }
+    let normal = |url: &str| url.parse::<TargetUri>().unwrap().to_string();
+    assert_eq!(
+        ["http://a.example:80/", "http://a.example:443/"].map(normal),
+        ["http://a.example/", "http://a.example:443/"]
+    );
+}
+
+#[test]
+fn a_grant_keeps_its_limits_and_a_root_has_no_parent() {
+    let mut limited = grant("root", 2, &[Scope::Hold]);
+    limited.constraints.max_price = "5 CAD".parse().ok();
+    let (mandate, mut headers) = (limited.clone().sign(&key(1)).unwrap(), http::HeaderMap::new());
+    mandate.attach(&mut headers);
+    assert_eq!(
+        (Mandate::from_headers(&headers).as_ref(), mandate.links().count()),
+        (Ok(&mandate), 1)
+    );
+    let mut claims = mandate.verify_signatures().unwrap().links()[0].clone();
+    assert_eq!(claims.constraints.as_ref(), Some(&limited.constraints));
+    let instant = Grant { expires: now(), ..limited };
+    assert!(instant.sign(&key(1)).unwrap_err().is(Reason::MandateExpired));
+
+    claims.parent = Some(canonical_jose::Sha256Digest::of("a parent"));
+    let orphan: Mandate =
+        key(1).sign_jwt(&claims, canonical_jose::KeyHint::Jwk).unwrap().parse().unwrap();
+    assert!(orphan.verify_signatures().unwrap_err().is(Reason::ChainInvalid));
+}

@@ -28,7 +28,7 @@ fn authorize(
         "policies": { "access": "public", "closed_mandate": "never", "approval": "automatic", "max_hold": "PT10M", "retention": "P90D" },
     });
     let operator = listing.map(
-        |listing| json!({ "schcp": "0.4", "operator": document["operator"], "hosts": [listing] }),
+        |listing| json!({ "schcp": "0.4", "operator": listing.get("by").unwrap_or(&document["operator"]), "hosts": [listing] }),
     );
     let operator = operator.map(|operator| parse_body(operator.to_string().as_bytes()).unwrap());
     parse_body::<DiscoveryDocument>(document.to_string().as_bytes())
@@ -152,4 +152,14 @@ proptest! {
             prop_assert_eq!((url.domain(), url.path().trim_end_matches('/')), (Some(endpoint.host()), endpoint.path()));
         }
     }
+}
+
+#[test]
+fn another_operators_listing_authorizes_nothing() {
+    let by = json!({ "domain": "other.example" });
+    let listing = json!({ "id": "shop", "endpoint": HOSTED, "url": LISTED, "by": by });
+    assert_eq!(
+        authorize(None, HOSTED, LISTED, Some(listing)),
+        Err(NotListed("platform.example".parse().unwrap()))
+    );
 }

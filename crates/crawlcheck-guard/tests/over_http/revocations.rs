@@ -233,3 +233,17 @@ fn crawlchecks_own_lists_revoke_and_lift() {
     assert_eq!(held.updated(&full).unwrap_err().code(), "list_stale");
     assert_eq!(Revocations::default().updated(&delta).unwrap_err().code(), "list_partial");
 }
+
+#[tokio::test]
+async fn a_list_as_old_as_the_one_held_changes_nothing_and_a_store_has_one_issuer() {
+    let (script, folder) = (Script::default(), tempfile::tempdir().unwrap());
+    let guard = script.guard(&folder.path().join("store")).unwrap();
+    for domains in ["a.example", ""] {
+        assert_eq!(script.sync(&guard, &[full(1, domains)]).await, "a.example");
+    }
+    for held in [&*guard.revocations(), &Revocations::default()] {
+        let read = |issuer| Revocations::from_stored(held.to_stored("one").as_bytes(), issuer);
+        assert_eq!(names(&read("one").unwrap()), names(held));
+        assert_eq!(read("another").unwrap_err().code(), "store_unusable");
+    }
+}

@@ -239,3 +239,24 @@ fn a_contract_names_this_calendar_and_bounds_its_answers() {
         assert_eq!((asked.not_before, asked.not_after), (now() - minute, now() + minute));
     }
 }
+
+#[test]
+fn a_yes_names_its_person_and_comes_at_most_a_minute_before_its_rule() {
+    let asked = contract(2, json!({})).asks(now()).next().unwrap();
+    let claims =
+        AcceptanceClaims { iss: person(9), iat: now().into(), accepts: asked.accepts, rule: None };
+    let misnamed = key(OWNER).sign_jwt(&claims, canonical_jose::KeyHint::Jwk).unwrap();
+    assert!(
+        Acceptance::verify(&misnamed.parse().unwrap(), &asked)
+            .unwrap_err()
+            .is(Reason::AcceptanceInvalid)
+    );
+
+    let by_rule_made_in = |seconds| {
+        let iat = (now() + Duration::seconds(seconds)).into();
+        let rule = Rule::issue(RuleClaims { iat, ..rule(OWNER).claims().clone() }, &key(OWNER));
+        Acceptance::by_rule(&asked, &rule.unwrap(), &key(HOST), now())
+    };
+    assert!(by_rule_made_in(60).is_ok());
+    assert!(by_rule_made_in(61).unwrap_err().is(Reason::AcceptanceInvalid));
+}

@@ -91,7 +91,8 @@ fn a_contract_is_taken_only_on_this_offer_and_in_its_time() {
     own["calendar"]["offer_sha256"] = json!(held.hold.offer_sha256);
     members[1]["calendar"]["endpoint"] = "https://owner.example/schcp".into();
     let members = json!({ "members": [members[0], members[1], own] });
-    assert!(Desk::new("phone = '555'\nmeetings = true").join(members.clone()).is_ok());
+    let joined = Desk::new("phone = '555'\nmeetings = true").join(members.clone());
+    assert_eq!(joined.unwrap().0.booking.status, BookingStatus::Tentative);
     assert_eq!(reason(shop.join(members)), "meeting_invalid");
 }
 
@@ -191,4 +192,23 @@ fn a_rule_is_the_owners_for_this_hosts_key_and_has_not_expired() {
         usable("owner", "host", "09:00"),
     ];
     assert_eq!(unusable.map(reason), ["acceptance_invalid"; 3]);
+}
+
+#[test]
+fn a_meeting_waits_until_its_deadline_and_only_for_an_owner_who_has_not_said_yes() {
+    let (desk, record, first) = confirmed();
+    let exp = UnixTime::from(at("09:00"));
+    let rule = json!({ "iss": id("owner"), "iat": 0, "exp": exp, "jti": "r", "cnf": { "jkt": id("host").0 }, "timezone": "UTC" });
+    let rules = [Rule::issue(typed(rule), &key("owner")).unwrap()];
+    let request = json!({ "offer_sha256": record.booking.offer_sha256, "meeting": first.token() });
+    let confirmed = desk.host.confirm(desk.hold(), typed(request), &rules, Ok(()), desk.call());
+    let booking = confirmed.unwrap().1.booking;
+    assert_eq!((booking.status, booking.answer_by), (BookingStatus::Tentative, Some(at("09:00"))));
+
+    let second = contract(record.booking.offer_sha256, "10:00", json!({ "revision": 2 }));
+    let revised = desk.revise(&record, &second).unwrap();
+    let is_asked = |principal| {
+        desk.host.entry(BookingRecord { principal, ..revised.clone() }, None).question.is_some()
+    };
+    assert_eq!([id("guest"), id("owner")].map(is_asked), [true, false]);
 }

@@ -112,3 +112,39 @@ async fn another_site_cannot_press_a_button(database: Database) {
     assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 303);
     assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 409);
 }
+
+#[tokio::test]
+async fn signing_out_ends_the_session_and_a_new_owner_ends_the_feed() {
+    let database = Database::sqlite();
+    let node = owned_by(&database, "owner");
+    let cookie = sign_in(&node, &link(&node).await).await.unwrap();
+    let cookie = [("cookie", cookie.as_str())];
+    let page = send(&node, "GET page", &cookie, "").await;
+    let token =
+        &str::from_utf8(&page.body).unwrap().split(r#"name="token" value=""#).nth(1).unwrap()[..64];
+    assert_eq!(send(&node, &format!("GET {ENDPOINT}/owner/page/"), &cookie, "").await.status, 404);
+    send(&node, "POST page", &cookie, &format!("action=sign-out&token={token}")).await;
+    assert_eq!(send(&node, "GET page", &cookie, "").await.status, 403);
+
+    let feed = node.server.act(&"shop".parse().unwrap(), OwnerAction::Feed { renew: false }).await;
+    let feed = format!("GET {}", feed.unwrap().url.unwrap());
+    assert_eq!(send(&node, &feed, &[], "").await.status, 200);
+    assert_eq!(send(&owned_by(&database, "a new owner"), &feed, &[], "").await.status, 404);
+}
+
+#[tokio::test]
+async fn guessing_at_secrets_is_held_to_a_rate() {
+    use schcp_host::{Limits, Settings};
+
+    let database = Database::sqlite();
+    let limits = Limits { requests_per_address: std::num::NonZeroU32::MIN, ..Limits::default() };
+    let node =
+        Node::with(&database, [crate::world::host("")], Settings { limits, ..Settings::default() });
+    let guess = format!("GET {ENDPOINT}/owner/feed/guess.ics");
+    let replies =
+        futures_util::future::join_all((0..60).map(|_| send(&node, &guess, &[], ""))).await;
+    assert_eq!(
+        [replies[0].status, replies.iter().map(|reply| reply.status).max().unwrap()],
+        [404, 429]
+    );
+}

@@ -249,3 +249,22 @@ async fn writing_has_a_rate_of_its_own_and_a_replay_spends_nobodys() {
     futures_util::future::join_all((0..60).map(|_| node.call(captured.clone()))).await;
     assert_eq!(node.call(read()).await.reason(), UnknownBooking);
 }
+
+#[tokio::test]
+async fn an_idempotency_key_is_one_line_of_at_most_255_characters() {
+    use schcp_auth::{Nonce, header::IDEMPOTENCY_KEY, sign_request};
+
+    let database = Database::sqlite();
+    let node = Node::new(&database, "");
+    let release = |key: &str| {
+        node.request("DELETE /holds/none", Some(&node.mandate("person")), Some(key), "")
+    };
+    assert_eq!(node.call(release(&"k".repeat(255))).await.reason(), UnknownHold);
+    let mut twice = release("one");
+    twice.headers_mut().append(IDEMPOTENCY_KEY, "two".parse().unwrap());
+    sign_request(&mut twice, &crate::world::key("agent"), node.now(), &Nonce::from_random([0; 16]))
+        .unwrap();
+    for request in [release(&"k".repeat(256)), release(""), twice] {
+        assert_eq!(node.call(request).await.reason(), InvalidIdempotencyKey);
+    }
+}
