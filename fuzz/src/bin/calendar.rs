@@ -2,7 +2,7 @@
 #![no_main]
 
 use chrono::{DateTime, TimeDelta, Utc};
-use ical_busy::{Calendar, Error};
+use ical_busy::{Calendar, Error, Tz};
 
 fn printable(error: Error) {
     assert!(!error.to_string().contains(char::is_control), "{error:?}");

@@ -148,3 +148,12 @@ async fn guessing_at_secrets_is_held_to_a_rate() {
         [404, 429]
     );
 }
+
+#[tokio::test]
+async fn only_a_form_takes_a_post_and_nothing_takes_another_method() {
+    let database = Database::sqlite();
+    let node = owned_by(&database, "owner");
+    for line in ["PUT page".into(), format!("POST {ENDPOINT}/owner/page.css")] {
+        assert_eq!(send(&node, &line, &[], "").await.status, 405, "{line}");
+    }
+}
