@@ -9,8 +9,8 @@ use bytes::Bytes;
 use chrono::{TimeDelta, Utc};
 use crawlcheck_conformance::issuer::{RevocationNotice, directory, sign, test_key};
 use crawlcheck_guard::{
-    Action, BuildError, Code, DIRECTORY_PATH, Guard, REVOCATIONS_PATH, ROTATION_PATH, Request,
-    Revocations, Timestamp,
+    Action, BuildError, Code, DIRECTORY_PATH, Directory, Guard, Keys, REVOCATIONS_PATH,
+    ROTATION_PATH, Request, RevocationList, Revocations, Rotation, Timestamp,
 };
 use public_http::{Client, Response, Sending, Transport};
 use serde_json::{Value, json};
@@ -211,8 +211,6 @@ async fn what_cannot_be_recorded_does_not_proceed() {
 #[test]
 #[ignore = "needs PUBLIC_TEST_DATA"]
 fn crawlchecks_own_lists_revoke_and_lift() {
-    use crawlcheck_guard::{Directory, Keys, RevocationList, Rotation};
-
     let data = std::env::var_os("PUBLIC_TEST_DATA").expect("set PUBLIC_TEST_DATA");
     let file = fs::read(Path::new(&data).join("crawlcheck/revocations.json")).unwrap();
     let file: Value = serde_json::from_slice(&file).unwrap();
@@ -238,9 +236,11 @@ fn crawlchecks_own_lists_revoke_and_lift() {
 async fn a_list_as_old_as_the_one_held_changes_nothing_and_a_store_has_one_issuer() {
     let (script, folder) = (Script::default(), tempfile::tempdir().unwrap());
     let guard = script.guard(&folder.path().join("store")).unwrap();
-    for domains in ["a.example", ""] {
-        assert_eq!(script.sync(&guard, &[full(1, domains)]).await, "a.example");
-    }
+    script.sync(&guard, &[full(1, "a.example")]).await;
+    let directory = Directory::parse(json!(directory()).to_string().as_bytes()).unwrap();
+    let keys = Keys::new(directory, &Rotation::default());
+    let empty = RevocationList::verify(full(1, "").to_string().as_bytes(), &keys, minute(1));
+    assert_eq!(names(&guard.revocations().updated(&empty.unwrap()).unwrap()), "a.example");
     for held in [&*guard.revocations(), &Revocations::default()] {
         let read = |issuer| Revocations::from_stored(held.to_stored("one").as_bytes(), issuer);
         assert_eq!(names(&read("one").unwrap()), names(held));

@@ -163,6 +163,7 @@ fn a_move_is_in_one_of_its_states() {
     let (to, shown) = (change(json!({})), with(json!({ "proposal": waiting(json!({})) })));
     let keep = |offer, receipt| PendingMove::new(offer, "m".parse().unwrap(), receipt);
     let pending = keep(&to, &shown).unwrap();
+    assert_eq!(PendingMove::shown_by(&to, &shown), Ok(Some(pending.clone())));
     let refused = |offer| json!({ "offer_sha256": offer, "reason": "host_declined" });
     let lapsed = json!({ "offer_sha256": to.sha256(), "reason": "host_did_not_answer" });
     let declined = with(json!({ "change_refused": refused(to.sha256()) }));
