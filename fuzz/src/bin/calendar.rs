@@ -9,7 +9,7 @@ fn printable(error: Error) {
 }
 
 fn check(file: &[u8]) -> Result<(), Error> {
-    let calendar = Calendar::parse(file, ical_busy::Tz::named("Europe/Berlin").unwrap())?;
+    let calendar = Calendar::parse(file, Tz::named("Europe/Berlin").unwrap())?;
     let start: DateTime<Utc> = "2027-03-01T00:00:00Z".parse().unwrap();
     let end = start + TimeDelta::days(62);
     let whole = calendar.busy(start..end)?;
