@@ -33,7 +33,7 @@ pub(crate) fn one(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         signing_message(&Json::parse(receipt.as_bytes())?.sha256_without(&["sha256", "signature"]));
     timer.against_each(
         "receipt",
-        ours(&exchange, &keys),
+        ours(std::slice::from_ref(&exchange), &keys),
         [
             (FLOOR, 0.85, floor(message.as_bytes())),
             (SDK, 75.0, in_python),
@@ -54,10 +54,12 @@ pub(crate) fn many(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     }
     file.flush()?;
 
-    let (exchange, keys) = (Exchange::new()?, keys()?);
+    // Different receipts, as the command gets: the processor learns the branches of a single one.
+    let exchanges = (0..count.min(2_000)).map(Exchange::about).collect::<Result<Vec<_>, _>>()?;
+    let keys = keys()?;
     let (mut library, mut command, mut peak) = (Vec::new(), Vec::new(), 0.0_f64);
     for _ in 0..timer.rounds.min(3) {
-        library.push(ours(&exchange, &keys)(timer.budget * 3)?);
+        library.push(ours(&exchanges, &keys)(timer.budget * 3)?);
         let (mut verify, started) = (Command::new(program("crawlcheck")?), Instant::now());
         verify.arg("verify").arg(&receipts).arg("--directory").arg(&keys_file).arg("--json");
         let mut process =
@@ -94,8 +96,10 @@ fn keys() -> anyhow::Result<Keys> {
     Ok(Keys::new(Directory::parse(&serde_json::to_vec(&directory())?)?, &Rotation::default()))
 }
 
-fn ours<'a>(Exchange { request, nonce, receipt }: &'a Exchange, keys: &'a Keys) -> Side<'a> {
+fn ours<'a>(exchanges: &'a [Exchange], keys: &'a Keys) -> Side<'a> {
+    let mut exchanges = exchanges.iter().cycle();
     side(move || {
+        let Exchange { request, nonce, receipt } = exchanges.next().context("no receipts")?;
         let now = Utc::now();
         Ok(Receipt::verify(receipt.as_bytes(), keys, now)?
             .check(request, nonce, now)?

@@ -39,7 +39,7 @@ pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let request = connect("api.eu.shop-500x.example")?;
     let (runtime, request) = (&runtime, &request);
     let call = |guard| side(move || Ok(runtime.block_on(Guard::check(guard, request))?));
-    let call = timer.compare(
+    let call = timer.finer().compare(
         "revocations-held",
         0.95,
         call(&with_many),

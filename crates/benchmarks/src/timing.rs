@@ -53,6 +53,11 @@ impl Timer {
     pub(crate) const FULL: Self = Self { rounds: 7, budget: Duration::from_millis(200) };
     pub(crate) const SMOKE: Self = Self { rounds: 1, budget: Duration::ZERO };
 
+    /// Many short turns, for two sides that differ by less than the machine drifts in a long one.
+    pub(crate) fn finer(&self) -> Self {
+        Self { rounds: self.rounds * 20, budget: self.budget / 10 }
+    }
+
     /// `full`, or `token` where the run only shows that things work.
     pub(crate) fn size(&self, full: u32, token: u32) -> u32 {
         if self.budget.is_zero() { token } else { full }
