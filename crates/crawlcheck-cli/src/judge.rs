@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::io::{self, Write};
+use std::mem;
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use canonical_jose::{Json, Sha256Digest, Thumbprint};
 use cli_support::{Exit, Progress, printable};
 use crawlcheck_guard::{
@@ -37,7 +38,7 @@ impl Judge {
     pub(crate) fn file(
         &self,
         path: &Path,
-        out: &mut impl Write,
+        out: &mut (impl Write + Send),
     ) -> io::Result<anyhow::Result<Exit>> {
         let mut pieces = match cli_support::open(path) {
             Ok(reader) => Pieces::new(reader),
@@ -45,31 +46,46 @@ impl Judge {
         };
         let file = path.to_string_lossy();
         let (mut worst, mut any, progress) = (None, false, Progress::counting("documents"));
-        loop {
-            let (batch, read) = pieces.next_batch();
-            let documents: Vec<_> = batch.par_iter().flat_map_iter(Piece::documents).collect();
-            for documents in documents.chunks(LINES_HELD) {
-                for (exit, line) in documents
-                    .par_iter()
-                    .map(|document| self.line(&file, document))
-                    .collect::<Vec<_>>()
-                {
-                    (worst, any) = (worst.max(exit), true);
-                    writeln!(out, "{line}")?;
+        let (mut batch, mut read) = pieces.next_batch();
+        while !batch.is_empty() {
+            let (current, mut printed) = (mem::take(&mut batch), Ok(Vec::new()));
+            // The next batch is read meanwhile, so that no core waits for the file.
+            rayon::in_place_scope(|scope| {
+                scope.spawn(|_| printed = self.print(&file, &current, out));
+                if read.is_ok() {
+                    (batch, read) = pieces.next_batch();
                 }
-            }
-            out.flush()?;
-            progress.add(documents.len());
-            match read {
-                Err(cause) => return Ok(Err(anyhow!("cannot read {file}: {cause}"))),
-                // Unsigned entries alone prove nothing.
-                Ok(()) if batch.is_empty() && any && worst.is_none() => return Ok(Ok(Exit::No)),
-                Ok(()) if batch.is_empty() => {
-                    return Ok(worst.with_context(|| format!("{file} holds no documents")));
-                }
-                Ok(()) => {}
+            });
+            let exits = printed?;
+            progress.add(exits.len());
+            any |= !exits.is_empty();
+            worst = exits.into_iter().fold(worst, Ord::max);
+        }
+        Ok(match read {
+            Err(cause) => Err(anyhow!("cannot read {file}: {cause}")),
+            // Unsigned entries alone prove nothing.
+            Ok(()) if any => Ok(worst.unwrap_or(Exit::No)),
+            Ok(()) => Err(anyhow!("{file} holds no documents")),
+        })
+    }
+
+    fn print(
+        &self,
+        file: &str,
+        batch: &[Piece],
+        out: &mut impl Write,
+    ) -> io::Result<Vec<Option<Exit>>> {
+        let documents: Vec<_> = batch.par_iter().flat_map_iter(Piece::documents).collect();
+        let mut exits = Vec::with_capacity(documents.len());
+        for documents in documents.chunks(LINES_HELD) {
+            let lines: Vec<_> =
+                documents.par_iter().map(|document| self.line(file, document)).collect();
+            for (exit, line) in lines {
+                exits.push(exit);
+                writeln!(out, "{line}")?;
             }
         }
+        out.flush().map(|()| exits)
     }
 
     /// There is no exit status for a trail's refusal with no receipt, which is neither proof nor fault.
