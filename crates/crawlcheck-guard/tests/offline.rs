@@ -297,3 +297,14 @@ fn a_verified_document_offers_only_what_is_signed() {
     assert_eq!(verified.kind(), Some("k"));
     assert_eq!(["kind", "signature"].map(|name| verified.get(name).is_some()), [true, false]);
 }
+
+#[test]
+fn a_unix_time_is_in_seconds_below_ten_to_the_eleventh() {
+    let signed_at = |start: u64, at: &str| {
+        verify(&keys(&[("documents", json!(start))]), "documents", json!({ "at": at }))
+    };
+    assert_eq!(signed_at(1_790_812_800, "2026-10-01T00:00:00Z"), Ok(ExpectedPurpose));
+    assert_eq!(signed_at(1_790_812_800, "2026-09-30T23:59:59Z"), Err(Code::KeyNotYetActive));
+    assert_eq!(signed_at(99_999_999_999, "2026-10-01T00:00:00Z"), Err(Code::KeyNotYetActive));
+    assert_eq!(signed_at(100_000_000_000, "2026-10-01T00:00:00Z"), Ok(ExpectedPurpose));
+}

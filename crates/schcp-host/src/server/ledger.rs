@@ -165,13 +165,11 @@ impl<'a, 'c> Ledger<'a, 'c> {
                 // It still counts against the address that booked it, or moving would shed the count.
                 Some(address) if kind == Kind::Booking => booked_from = Some(address),
                 // A node with a faster clock has let it lapse, and may have given it to another.
-                None if index == 0 && !carried.is_empty() => {
-                    return Err(
-                        Refusal::new(Reason::HoldExpired, "the time is no longer kept").into()
-                    );
-                }
                 None if index < carried.len() => {
-                    return Err(StoreError::new("the nodes' clocks differ").into());
+                    return Err(match index {
+                        0 => Refusal::new(Reason::HoldExpired, "the time is no longer kept").into(),
+                        _ => StoreError::new("the nodes' clocks differ").into(),
+                    });
                 }
                 _ => {}
             }

@@ -4,9 +4,10 @@ use schcp_client::Error;
 use schcp_engine::Host;
 use schcp_host::Settings;
 use schcp_types::{
-    Approved, BookingStatus, Constraints, Duration, Guest, HoldRequest, Place, PlaceKind, Reason,
-    Remedy,
+    Approved, BookingStatus, Constraints, Duration, Guest, HoldRequest, OwnerAction, Place,
+    PlaceKind, Reason, Remedy,
 };
+use serde_json::json;
 
 use crate::world::*;
 
@@ -203,5 +204,33 @@ async fn personal_details_are_erased_when_retention_ends(database: Database) {
             let bytes = std::fs::read(file.unwrap().path()).unwrap();
             assert!(!String::from_utf8_lossy(&bytes).to_lowercase().contains("private"));
         }
+    }
+}
+
+#[tokio::test]
+async fn an_answer_is_202_exactly_when_something_waits() {
+    for (approval, statuses) in [("", [201, 200, 200]), ("approval = 'host'", [202, 202, 200])] {
+        let database = Database::sqlite();
+        let node = Node::new(&database, &format!("{approval}\nowner = '{}'", id("owner")));
+        let (guest, mandate) = (node.agent("person").await, node.mandate("person"));
+        let post = async |route: String, body: serde_json::Value| {
+            let line = format!("POST {route}");
+            node.call(node.request(&line, Some(&mandate), None, &body.to_string())).await.status
+        };
+        let offer = hold(&guest, "10:00").await.unwrap();
+        let (hold_id, terms) = (&offer.claims().hold_id, offer.sha256());
+        let confirmed =
+            post(format!("/holds/{hold_id}/confirm"), json!({ "offer_sha256": terms })).await;
+        if !approval.is_empty() {
+            let approve = OwnerAction::Approve { booking_id: hold_id.clone().into(), terms };
+            node.server.act(&"shop".parse().unwrap(), approve).await.unwrap();
+        }
+        let booked = guest.find(&offer).await.unwrap().unwrap();
+        let change = guest.propose_change(&booked, at("12:00")).await.unwrap();
+        let change =
+            json!({ "sequence": booked.booking().sequence, "offer_sha256": change.sha256() });
+        let changed = post(format!("/bookings/{hold_id}/change"), change).await;
+        let cancelled = post(format!("/bookings/{hold_id}/cancel"), json!({})).await;
+        assert_eq!([confirmed, changed, cancelled], statuses);
     }
 }

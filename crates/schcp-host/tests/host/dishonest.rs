@@ -2,40 +2,15 @@
 
 use std::sync::Mutex;
 
-use canonical_jose::{JwsHeader, Sha256Digest, UnverifiedJws};
-use public_http::{Request, Response, Sending, Transport};
-use schcp_client::{Agent, Error};
+use canonical_jose::Sha256Digest;
+use public_http::{Request, Sending, Transport};
+use schcp_client::Error;
 use schcp_contracts::Fault;
-use schcp_types::{Constraints, Reason};
+use schcp_types::{AvailabilityRequest, Constraints, Reason};
 use serde_json::{Value, json};
 
+use crate::lies::*;
 use crate::world::*;
-
-/// The real host, with its answers on one route edited.
-struct Edited<F>(Node, &'static str, F);
-
-impl<F: Fn(&mut Value) + Send + Sync + 'static> Transport for Edited<F> {
-    fn send(&self, request: Request) -> Sending<'_> {
-        Box::pin(async move {
-            let is_edited = request.url.path().ends_with(self.1);
-            let response = self.0.send(request).await?;
-            let mut body = serde_json::from_slice(&response.body.bytes(1 << 20).await?).unwrap();
-            if is_edited {
-                self.2(&mut body);
-            }
-            Ok(Response { body: axum::body::Bytes::from(body.to_string()).into(), ..response })
-        })
-    }
-}
-
-/// Edits a token's claims and signs them again with the named key.
-fn resign(token: &mut Value, signer: &str, edit: impl Fn(&mut Value)) {
-    let jws = UnverifiedJws::parse(token.as_str().unwrap()).unwrap();
-    let mut claims = serde_json::from_slice(jws.unverified_payload()).unwrap();
-    edit(&mut claims);
-    let header: JwsHeader = jws.unverified_header().clone();
-    *token = key(signer).sign_jws(&header, claims.to_string().as_bytes()).into();
-}
 
 /// A hold and its offer, altered alike so that they still agree.
 fn altered_hold(changes: Value) -> impl Fn(&mut Value) {
@@ -46,22 +21,6 @@ fn altered_hold(changes: Value) -> impl Fn(&mut Value) {
         }
         hold["offer_sha256"] = json!(Sha256Digest::of(hold["offer"].as_str().unwrap()));
     }
-}
-
-#[track_caller]
-fn fault<T: std::fmt::Debug>(outcome: Result<T, Error>) -> Fault {
-    match outcome {
-        Err(Error::Rejected(rejection)) => rejection.fault,
-        other => panic!("expected a rejection, got {other:?}"),
-    }
-}
-
-async fn lied_to(
-    node: &Node,
-    route: &'static str,
-    edit: impl Fn(&mut Value) + Send + Sync + 'static,
-) -> Agent {
-    node.agent_through(Edited(node.clone(), route, edit), "person").await
 }
 
 #[tokio::test]
@@ -105,51 +64,59 @@ async fn an_offer_that_is_not_what_was_asked_is_rejected_and_released() {
 }
 
 #[tokio::test]
-async fn a_receipt_or_a_list_on_other_terms_is_rejected() {
+async fn a_hold_or_a_change_offer_in_another_state_is_rejected() {
     let database = Database::sqlite();
     let node = Node::new(&database, "capacity = 9");
-    let receipt = |pointer: &'static str, value: Value| {
-        move |reply: &mut Value| {
-            resign(&mut reply["receipt"], "host", |claims| {
-                *claims.pointer_mut(pointer).unwrap() = value.clone()
-            })
-        }
+    let in_state = |status| {
+        lied_to(&node, "", move |hold| {
+            hold.get_mut("status").into_iter().for_each(|member| *member = json!(status))
+        })
     };
-    for (pointer, value) in [
-        ("/booking/total/amount", "999.00"),
-        ("/consent/approved", "offer"),
-        ("/booking/status", "cancelled"),
+    assert_eq!(fault(hold(&in_state("released").await, "10:00").await), Fault::TermsMismatch);
+    let honest = node.agent("person").await;
+    let offer = hold(&honest, "10:00").await.unwrap();
+    assert_eq!(fault(in_state("held").await.release(&offer).await), Fault::TermsMismatch);
+
+    let other_service =
+        lied_to(&node, "/holds", altered_hold(json!({ "service_id": "tyres" }))).await;
+    assert_eq!(fault(hold(&other_service, "10:00").await), Fault::TermsMismatch);
+
+    let booked = book(&honest, "10:00").await.unwrap();
+    let later = altered_hold(json!({ "slot": { "start": at("13:00"), "end": at("14:00") } }));
+    let proposal =
+        lied_to(&node, "/change-offer", later).await.propose_change(&booked, at("12:00")).await;
+    assert_eq!(fault(proposal), Fault::TermsMismatch);
+
+    let (change, another) = (
+        honest.propose_change(&booked, at("12:00")).await.unwrap(),
+        book(&honest, "15:00").await.unwrap(),
+    );
+    assert_eq!(fault(honest.accept_change(&another, &change).await), Fault::WrongBooking);
+}
+
+#[tokio::test]
+async fn a_page_of_other_slots_is_rejected() {
+    let database = Database::sqlite();
+    let node = Node::new(&database, "");
+    let request = AvailabilityRequest {
+        service_id: "oil".parse().unwrap(),
+        from: at("10:00"),
+        to: at("12:00"),
+    };
+    let slot = |start, end| json!({ "start": at(start), "end": at(end) });
+    for changes in [
+        json!({ "service_id": "visit" }),
+        json!({ "slots": [slot("10:15", "11:15"), slot("10:00", "11:00")] }),
+        json!({ "slots": [slot("10:00", "11:00"), slot("10:00", "11:00")] }),
+        json!({ "slots": [slot("09:45", "10:45")] }),
+        json!({ "slots": [slot("11:15", "12:15")] }),
+        json!({ "slots": [], "more_from": at("10:00") }),
+        json!({ "more_from": at("23:00") }),
     ] {
-        assert_eq!(
-            fault(
-                book(&lied_to(&node, "/confirm", receipt(pointer, value.into())).await, "10:00")
-                    .await
-            ),
-            Fault::TermsMismatch,
-            "{pointer}"
-        );
-    }
-    let booked = book(&node.agent("person").await, "10:00").await.unwrap();
-    for (pointer, value) in [
-        ("/booking/sequence", json!(0)),
-        ("/booking/status", json!("confirmed")),
-        ("/retention", json!("P900D")),
-    ] {
-        assert_eq!(
-            fault(lied_to(&node, "/cancel", receipt(pointer, value)).await.cancel(&booked).await),
-            Fault::TermsMismatch,
-            "{pointer}"
-        );
-    }
-    for (more_from, window) in
-        [(at("10:00"), at("10:00")..at("10:30")), (at("23:00"), at("10:00")..at("12:00"))]
-    {
-        let endless =
-            lied_to(&node, "/availability", move |page| page["more_from"] = json!(more_from)).await;
-        assert_eq!(
-            fault(endless.slots(&"oil".parse().unwrap(), window).await),
-            Fault::TermsMismatch
-        );
+        let members = changes.as_object().unwrap().clone();
+        let edit = move |page: &mut Value| page.as_object_mut().unwrap().extend(members.clone());
+        let page = lied_to(&node, "/availability", edit).await.availability(&request).await;
+        assert_eq!(fault(page), Fault::TermsMismatch, "{changes}");
     }
 }
 

@@ -1,9 +1,13 @@
 //! Races, retries, restarts and two nodes on one database.
 
+use std::pin::pin;
+
 use futures_util::future::join_all;
 use http::Request;
 use schcp_types::{Duration, Reason};
 use serde_json::json;
+use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 
 use crate::world::*;
 
@@ -181,4 +185,35 @@ async fn a_database_at_the_first_version_is_brought_up_to_date(database: Databas
         schcp_types::OwnerQuery { from: crate::world::at("00:00"), to: crate::world::at("23:00") };
     let view = Node::new(&database, "").server.view(&"shop".parse().unwrap(), day).await.unwrap();
     assert_eq!(view.bookings[0].booking, *booked.booking());
+}
+
+#[tokio::test]
+#[ignore = "needs SCHCP_TEST_POSTGRES"]
+async fn a_write_or_a_lapse_waits_while_another_node_has_the_hosts_lock() {
+    let database = Database::postgres();
+    // Locks are shared by all tests, so this host has a name of its own.
+    let top = format!(
+        "id = 'locked'\nurl = 'https://shop.example'\napproval = 'host'\nowner = '{}'",
+        id("owner")
+    );
+    let node = Node::new(&database, &top);
+    let guest = node.agent("person").await;
+    let pending = book(&guest, "10:00").await.unwrap();
+    node.wait(pending.booking().answer_by.unwrap().since(node.now()));
+
+    let Database::Postgres(url) = &database else { unreachable!() };
+    let url = url.clone();
+    let lock = move || {
+        let mut other = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
+        other.batch_execute("SELECT pg_advisory_lock(hashtextextended('locked', 0))").unwrap();
+        other
+    };
+    let other = spawn_blocking(lock).await.unwrap();
+    let (mut read, mut write) = (pin!(guest.read(&pending)), pin!(hold(&guest, "12:00")));
+    let a_while = std::time::Duration::from_millis(300);
+    let early = tokio::join!(timeout(a_while, &mut read), timeout(a_while, &mut write));
+    spawn_blocking(move || drop(other)).await.unwrap();
+    assert!(matches!(early, (Err(_), Err(_))), "{early:?}");
+    assert_eq!(read.await.unwrap().booking().status, schcp_types::BookingStatus::Lapsed);
+    write.await.unwrap();
 }

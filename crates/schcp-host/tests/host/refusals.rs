@@ -268,3 +268,27 @@ async fn an_idempotency_key_is_one_line_of_at_most_255_characters() {
         assert_eq!(node.call(request).await.reason(), InvalidIdempotencyKey);
     }
 }
+
+#[tokio::test]
+async fn a_booking_counts_against_the_address_that_made_it_wherever_it_is_moved_from() {
+    let database = Database::sqlite();
+    let limits = Limits { bookings_per_address: 1, ..Limits::default() };
+    let home = Node::with(&database, [host("")], Settings { limits, ..Settings::default() });
+    let away = Node { peer: ([192, 0, 2, 2], 1).into(), ..home.clone() };
+    let (at_home, when_away) = (home.agent("one").await, away.agent("one").await);
+    let booked = at_home.confirm(&hold(&when_away, "10:00").await.unwrap(), None).await.unwrap();
+    let offer = when_away.propose_change(&booked, at("12:00")).await.unwrap();
+    when_away.accept_change(&booked, &offer).await.unwrap();
+    assert_eq!(refused(book(&home.agent("two").await, "14:00").await), TooManyBookings);
+    book(&away.agent("three").await, "16:00").await.unwrap();
+}
+
+#[tokio::test]
+async fn a_release_takes_no_body() {
+    let database = Database::sqlite();
+    let node = Node::new(&database, "");
+    let offer = hold(&node.agent("person").await, "10:00").await.unwrap();
+    let line = format!("DELETE /holds/{}", offer.claims().hold_id);
+    let release = node.request(&line, Some(&node.mandate("person")), None, "{}");
+    assert_eq!(node.call(release).await.reason(), InvalidBody);
+}
