@@ -7,12 +7,13 @@ use canonical_jose::PrivateKey;
 use crawlcheck_conformance::{Decisions, Mock};
 use crawlcheck_guard::{Code, Decision, Guard};
 use public_http::{Sending, Transport};
-use schcp_client::{Agent, Client, Error};
-use schcp_contracts::{Offer, Receipt};
+use schcp_client::{Agent, Client, Error, Invitee, Organizer, Plan};
+use schcp_contracts::{Contract, Offer, Receipt};
 use schcp_sim::{Settings, World};
-use schcp_types::{Duration, HoldRequest, Scope};
+use schcp_types::{Approved, Duration, HoldRequest, MeetingClaims, Scope};
 
 const SHOP: &str = "maplestreetauto.example";
+const CAFE: &str = "junipercafe.example";
 
 /// The world, and the last part of the path of each request to it, starred if it showed a permit.
 #[derive(Clone)]
@@ -52,17 +53,17 @@ impl Scene {
         Self { mock, world, client, questions }
     }
 
-    async fn agent(&self) -> Result<Agent, Error> {
-        let host = self.client.discover(&SHOP.parse()?).await?;
+    /// A contact of the calendar that accepts coffee by rule.
+    fn person(&self) -> PrivateKey {
+        self.world.0.residents().last().unwrap().contact_key.clone().unwrap()
+    }
+
+    async fn agent(&self, domain: &str) -> Result<Agent, Error> {
+        let host = self.client.discover(&domain.parse()?).await?;
         let scope =
             vec![Scope::Hold, Scope::Book, Scope::Reschedule, Scope::Cancel].try_into().unwrap();
         let agent = Agent::new(self.client.clone(), host, PrivateKey::from_seed(&[1; 32]));
-        agent.granted_by(
-            &PrivateKey::from_seed(&[2; 32]),
-            "m".parse().unwrap(),
-            scope,
-            Default::default(),
-        )
+        agent.granted_by(&self.person(), "m".parse().unwrap(), scope, Default::default())
     }
 
     async fn hold(&self, agent: &Agent) -> Result<Offer, Error> {
@@ -81,7 +82,7 @@ impl Scene {
     }
 
     async fn book(&self) -> Result<(Agent, Receipt), Error> {
-        let agent = self.agent().await?;
+        let agent = self.agent(SHOP).await?;
         agent.confirm(&self.hold(&agent).await?, None).await.map(|receipt| (agent, receipt))
     }
 
@@ -130,7 +131,11 @@ async fn each_booking_and_each_move_asks_the_person_once() {
 async fn it_is_still_once_where_even_looking_needs_the_person() {
     let scene = Scene::new(1).await;
     scene.mock.decide(SHOP.parse().unwrap(), Decision::RequireConfirmation);
-    scene.book().await.unwrap();
+    let agent = scene.agent(SHOP).await.unwrap();
+    let offer = scene.hold(&agent).await.unwrap();
+    for _retry in 0..2 {
+        agent.confirm(&offer, None).await.unwrap();
+    }
     assert_eq!(scene.questions.load(SeqCst), 1);
     assert_eq!(code(scene.book().await), Code::ConfirmationDeclined);
 }
@@ -150,4 +155,60 @@ async fn a_yes_does_not_outrank_a_later_block_and_nothing_stops_letting_go() {
     agent.release(&offer).await.unwrap();
     agent.cancel(&agent.read(&receipt).await.unwrap()).await.unwrap();
     assert_eq!(scene.sent(), "DELETE GET cancel");
+}
+
+#[tokio::test]
+async fn a_block_stops_a_meetings_revision_but_not_its_withdrawal() {
+    let scene = Scene::new(9).await;
+    let (agent, now) = (scene.agent(CAFE).await.unwrap(), scene.client.now());
+    let friend = scene.client.discover(&"person-c.example".parse().unwrap()).await.unwrap();
+    let invitees = [agent.host().clone(), friend]
+        .map(|host| Invitee { host, service_id: "coffee".parse().unwrap() });
+    let organizer = Organizer::new(scene.client.clone(), scene.person()).unwrap();
+    let free = organizer.common_slots(&invitees, now + Duration::days(2)..now + Duration::days(4));
+    let plan = Plan {
+        title: "Coffee".parse().unwrap(),
+        start: free.await.unwrap()[0].start,
+        place: None,
+        deadline: now + Duration::days(1),
+        person_required: false,
+    };
+    let mut meeting = organizer.draft(&invitees, plan).await.unwrap().agree(Approved::Limits);
+    organizer.advance(&mut meeting).await.unwrap();
+    let (contract, token) = (meeting.contract().unwrap(), meeting.calendars()[0].receipt.as_ref());
+    let receipt = Receipt::verify(token.unwrap(), agent.host().keys()).unwrap();
+
+    scene.mock.decide(CAFE.parse().unwrap(), Decision::Block);
+    scene.sent();
+    let revised = Contract::issue(
+        MeetingClaims { revision: 2, ..contract.claims().clone() },
+        &scene.person(),
+    );
+    assert_eq!(code(agent.revise(&receipt, &revised.unwrap()).await), Code::DecisionBlock);
+    agent.revise(&receipt, &contract).await.unwrap();
+    assert_eq!(scene.sent(), "revise");
+}
+
+#[tokio::test]
+async fn a_yes_lasts_an_hour_and_a_no_is_not_asked_twice() {
+    let scene = Scene::new(1).await;
+    scene.mock.decide(SHOP.parse().unwrap(), Decision::RequireConfirmation);
+    let (began, shop) = (scene.client.now(), SHOP.parse().unwrap());
+    let after = |minutes| {
+        scene.client.clone().with_clock(Arc::new(move || began + Duration::minutes(minutes)))
+    };
+    after(0).discover(&shop).await.unwrap();
+    after(59).discover(&shop).await.unwrap();
+    assert_eq!(code(after(60).discover(&shop).await), Code::ConfirmationDeclined);
+    assert_eq!(scene.questions.load(SeqCst), 2);
+}
+
+#[tokio::test]
+async fn a_hold_that_needed_nobody_is_no_yes() {
+    let scene = Scene::new(0).await;
+    scene.mock.decide(SHOP.parse().unwrap(), Decision::Allow);
+    let agent = scene.agent(SHOP).await.unwrap();
+    let offer = scene.hold(&agent).await.unwrap();
+    scene.mock.decide(SHOP.parse().unwrap(), Decision::RequireConfirmation);
+    assert_eq!(code(agent.confirm(&offer, None).await), Code::ConfirmationDeclined);
 }

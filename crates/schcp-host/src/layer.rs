@@ -112,6 +112,8 @@ pub(crate) fn nonce_key(request: &SignedRequest) -> Sha256Digest {
 #[derive(Debug)]
 pub struct MemoryNonces {
     began: Timestamp,
+    /// Past this many live nonces, requests are refused for a while.
+    capacity: usize,
     spent: Mutex<Spent>,
 }
 
@@ -122,12 +124,13 @@ struct Spent {
 }
 
 impl MemoryNonces {
-    /// Past this many live nonces, requests are refused for a while.
-    const CAPACITY: usize = 1 << 20;
-
     /// An empty store that begins at `now`.
     pub fn new(now: Timestamp) -> Self {
-        Self { began: schcp_types::UnixTime::from(now).instant(), spent: Mutex::default() }
+        Self {
+            began: schcp_types::UnixTime::from(now).instant(),
+            capacity: 1 << 20,
+            spent: Mutex::default(),
+        }
     }
 }
 
@@ -139,7 +142,7 @@ impl Nonces for MemoryNonces {
             keys.remove(&key);
             by_age.pop_first();
         }
-        if keys.len() >= Self::CAPACITY {
+        if keys.len() >= self.capacity {
             return Err(Refusal::new(Reason::TryAgain, "the host is too busy"));
         }
         let key = nonce_key(request);
@@ -147,4 +150,24 @@ impl Nonces for MemoryNonces {
             && keys.insert(key)
             && by_age.insert((request.replayable_until(), key)))
     }
+}
+
+#[tokio::test]
+async fn a_nonce_is_spent_once_and_a_full_store_refuses_until_it_ages() {
+    use schcp_auth::{Nonce, sign_request, verify_request};
+    use schcp_types::Duration;
+
+    let (began, url) = (Timestamp::from_unix_millis(0), "https://shop.example/schcp/mine");
+    let nonces = MemoryNonces { capacity: 2, ..MemoryNonces::new(began) };
+    let spend = async |nonce: u8, second: u32| {
+        let (now, key) =
+            (began + Duration::seconds(second), canonical_jose::PrivateKey::from_seed(&[1; 32]));
+        let mut request = http::Request::get(url).body("").unwrap();
+        sign_request(&mut request, &key, now, &Nonce::from_random([nonce; 16])).unwrap();
+        let signed = verify_request(&request, &url.parse().unwrap(), now).unwrap();
+        nonces.spend(&signed, now).await.map_err(|refusal| refusal.is(Reason::TryAgain))
+    };
+    assert_eq!([spend(1, 0).await, spend(1, 1).await], [Ok(true), Ok(false)]);
+    assert_eq!([spend(2, 1).await, spend(3, 2).await], [Ok(true), Err(true)]);
+    assert_eq!(spend(3, 301).await, Ok(true));
 }

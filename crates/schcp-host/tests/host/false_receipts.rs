@@ -2,14 +2,16 @@
 
 use canonical_jose::Sha256Digest;
 use schcp_client::Agent;
-use schcp_contracts::Fault::{TermsMismatch, WrongBooking};
+use schcp_contracts::Fault::{TermsMismatch, UnknownKey, WrongBooking};
 use schcp_contracts::{Contract, Offer};
+use schcp_engine::Host;
+use schcp_host::Settings;
 use schcp_types::{Duration, MeetingClaims, Reason};
 use serde_json::{Value, json};
 
 use crate::lies::{Edited, fault, lied_to, receipt_saying};
 use crate::town::{ORGANIZER, Town};
-use crate::world::{Database, Node, book, hold, id, key, refused};
+use crate::world::{Database, Node, book, hold, host_file, id, key, refused};
 
 #[tokio::test]
 async fn a_receipt_on_other_terms_is_rejected() {
@@ -93,4 +95,20 @@ async fn a_receipt_for_another_contract_or_stage_of_a_meeting_is_rejected() {
     let other_revision = saying(json!({ "/booking/meeting_revision/contract_sha256": other }));
     assert_eq!(fault(other_revision.revise(&confirmed, &revised).await), TermsMismatch);
     honest.revise(&confirmed, &revised).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_new_key_counts_only_if_discovery_still_names_the_same_host() {
+    let database = Database::sqlite();
+    let before = Node::new(&database, "");
+    let known = before.agent("person").await;
+    let booked = book(&known, "10:00").await.unwrap();
+    let rotated = Host::new(host_file("").parse().unwrap(), key("next"), Vec::new()).unwrap();
+    let after = Node::with(&database, [rotated], Settings::default());
+
+    let moved = |document: &mut Value| document["endpoint"] = json!("https://shop.example/other");
+    let client = after.client(Edited(after.clone(), "/scheduling.json", moved));
+    let agent = Agent::new(client, known.host().clone(), key("agent"));
+    let agent = agent.with_mandate(after.mandate("person")).unwrap();
+    assert_eq!(fault(agent.read(&booked).await), UnknownKey);
 }
