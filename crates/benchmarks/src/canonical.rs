@@ -16,8 +16,8 @@ const PEERS: [(&str, Canonicalise); 3] = [
 ];
 
 pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let inputs = [Exchange::new()?.receipt, list_of_about(1_000_000)];
-    inputs.iter().map(|text| compare(timer, text)).collect()
+    let small = compare(&timer.finer(), &Exchange::new()?.receipt)?;
+    Ok(vec![small, compare(timer, &list_of_about(1_000_000))?])
 }
 
 fn compare(timer: &Timer, text: &str) -> anyhow::Result<Row> {

@@ -31,16 +31,13 @@ pub(crate) fn one(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let in_rust = side(|| with_aws_lc(receipt, &parsed));
     let message =
         signing_message(&Json::parse(receipt.as_bytes())?.sha256_without(&["sha256", "signature"]));
-    timer.against_each(
-        "receipt",
-        ours(std::slice::from_ref(&exchange), &keys),
-        [
-            (FLOOR, 0.85, floor(message.as_bytes())),
-            (SDK, 75.0, in_python),
-            ("canonicalize + WebCrypto (Node)", 4.0, in_node),
-            ("json-canon + aws-lc-rs", 1.25, in_rust),
-        ],
-    )
+    let ours = || ours(std::slice::from_ref(&exchange), &keys);
+    let native =
+        [(FLOOR, 0.85, floor(message.as_bytes())), ("json-canon + aws-lc-rs", 1.25, in_rust)];
+    let scripts = [(SDK, 75.0, in_python), ("canonicalize + WebCrypto (Node)", 4.0, in_node)];
+    let mut rows = timer.finer().against_each("receipt", ours(), native)?;
+    rows.extend(timer.against_each("receipt", ours(), scripts)?);
+    Ok(rows)
 }
 
 pub(crate) fn many(timer: &Timer) -> anyhow::Result<Vec<Row>> {

@@ -31,16 +31,15 @@ pub(crate) fn token(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let jose = |library| node(json!({ "library": library, "token": text, "jwk": jwk }));
 
     // All hold the key decoded. Ours also checks the closed schema and the sums, and hashes the token.
-    timer.against_each(
-        "token",
-        side(|| Ok(Offer::verify(&text.parse::<Token>()?, &ours)?)),
-        [
-            (FLOOR, 0.85, floor(text.rsplit_once('.').unwrap_or_default().0.as_bytes())),
-            ("josekit", 2.3, side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?))),
-            ("jose 5 (Node)", 3.0, jose("jose5")?),
-            ("jose 6 (Node)", 3.0, jose("jose6")?),
-        ],
-    )
+    let ours = || side(|| Ok(Offer::verify(&text.parse::<Token>()?, &ours)?));
+    let native = [
+        (FLOOR, 0.85, floor(text.rsplit_once('.').unwrap_or_default().0.as_bytes())),
+        ("josekit", 2.3, side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?))),
+    ];
+    let scripts = [("jose 5 (Node)", 3.0, jose("jose5")?), ("jose 6 (Node)", 3.0, jose("jose6")?)];
+    let mut rows = timer.finer().against_each("token", ours(), native)?;
+    rows.extend(timer.against_each("token", ours(), scripts)?);
+    Ok(rows)
 }
 
 pub(crate) fn request(timer: &Timer) -> anyhow::Result<Vec<Row>> {
@@ -73,6 +72,7 @@ pub(crate) fn request(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let target = || TargetUri::under(&endpoint, "/holds");
     let known = || anyhow::Ok(recent.verify_request(&request, &target()?, now)?);
     let httpsig = || assembled::verify_request(&request, &url);
+    let timer = timer.finer();
     let mut rows = timer.against_each(
         "signed-request",
         side(known),

@@ -53,7 +53,7 @@ impl Timer {
     pub(crate) const FULL: Self = Self { rounds: 7, budget: Duration::from_millis(200) };
     pub(crate) const SMOKE: Self = Self { rounds: 1, budget: Duration::ZERO };
 
-    /// Many short turns, for two sides that differ by less than the machine drifts in a long one.
+    /// Many short turns, since the machine drifts within a long one. For quick calls in this process.
     pub(crate) fn finer(&self) -> Self {
         Self { rounds: self.rounds * 20, budget: self.budget / 10 }
     }
