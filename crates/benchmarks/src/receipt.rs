@@ -10,8 +10,8 @@ use aws_lc_rs::signature::{ED25519, ParsedPublicKey};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use canonical_jose::{Json, Sha256Digest};
 use chrono::Utc;
-use crawlcheck_conformance::issuer::{directory, test_key};
-use crawlcheck_guard::{Directory, Keys, Receipt, Rotation, signing_message};
+use crawlcheck_conformance::issuer::{directory, test_key, test_keys};
+use crawlcheck_guard::{Keys, Receipt, signing_message};
 use serde_json::{Value, json};
 
 use crate::guard::Exchange;
@@ -20,7 +20,7 @@ use crate::scripts::{SDK, node, sdk};
 use crate::timing::{FLOOR, Row, Side, Timer, floor, median, side};
 
 pub(crate) fn one(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let (exchange, keys, key) = (Exchange::new()?, keys()?, test_key("decisions"));
+    let (exchange, keys, key) = (Exchange::new()?, test_keys(), test_key("decisions"));
     let (Exchange { request, nonce, receipt }, jwk) = (&exchange, key.public_key().to_jwk());
     let in_python = sdk(json!({
         "domain": request.domain(), "operation": request.operation(), "nonce": nonce,
@@ -53,7 +53,7 @@ pub(crate) fn many(timer: &Timer) -> anyhow::Result<Vec<Row>> {
 
     // Different receipts, as the command gets: the processor learns the branches of a single one.
     let exchanges = (0..count.min(2_000)).map(Exchange::about).collect::<Result<Vec<_>, _>>()?;
-    let keys = keys()?;
+    let keys = test_keys();
     let (mut library, mut command, mut peak) = (Vec::new(), Vec::new(), 0.0_f64);
     for _ in 0..timer.rounds.min(3) {
         library.push(ours(&exchanges, &keys)(timer.budget * 3)?);
@@ -87,10 +87,6 @@ pub(crate) fn many(timer: &Timer) -> anyhow::Result<Vec<Row>> {
             detail: format!("{peak:.1} MB of 50 MB"),
         },
     ])
-}
-
-fn keys() -> anyhow::Result<Keys> {
-    Ok(Keys::new(Directory::parse(&serde_json::to_vec(&directory())?)?, &Rotation::default()))
 }
 
 fn ours<'a>(exchanges: &'a [Exchange], keys: &'a Keys) -> Side<'a> {

@@ -2,7 +2,10 @@
 
 use canonical_jose::{Json, Jwk, PrivateKey, Sha256Digest, Signature, Thumbprint};
 use chrono::{SecondsFormat, TimeDelta};
-use crawlcheck_guard::{Action, Decision, Domain, Nonce, Operation, Timestamp, signing_message};
+use crawlcheck_guard::{
+    Action, Decision, Directory, Domain, Keys, Nonce, Operation, Rotation, Timestamp,
+    signing_message,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -66,6 +69,12 @@ pub fn published(key: &PrivateKey, purpose: &str) -> impl Serialize + use<> {
 /// A directory of the test keys `documents` and `decisions`.
 pub fn directory() -> impl Serialize {
     json!({ "keys": (["documents", "decisions"].map(|name| published(&test_key(name), name))) })
+}
+
+/// What a guard trusts once it has read [`directory`].
+pub fn test_keys() -> Keys {
+    let directory = Directory::parse(json!(directory()).to_string().as_bytes());
+    Keys::new(directory.expect("a sound directory"), &Rotation::default())
 }
 
 /// The members of a preflight that scope its receipt.

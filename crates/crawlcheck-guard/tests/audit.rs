@@ -1,19 +1,13 @@
 //! Reading an audit trail's entry back, as it was written and as someone has edited it (spec §12).
 
-use crawlcheck_conformance::issuer::{Question, directory, sign, test_key};
+use crawlcheck_conformance::issuer::{Question, sign, test_key, test_keys};
 use crawlcheck_guard::{
-    AuditEntry, Code, Decision, Directory, Keys, Method, Nonce, Receipt, Request, Rotation,
-    Timestamp, Unverified, Verdict,
+    AuditEntry, Code, Decision, Method, Nonce, Receipt, Request, Timestamp, Unverified, Verdict,
 };
 use serde_json::{Value, json};
 
 fn now() -> Timestamp {
     "2026-12-01T12:00:00Z".parse().unwrap()
-}
-
-fn keys() -> Keys {
-    let directory = Directory::parse(json!(directory()).to_string().as_bytes()).unwrap();
-    Keys::new(directory, &Rotation::default())
 }
 
 /// The entry for `decision`, from a caller who gives this answer to a warning or a question.
@@ -22,7 +16,7 @@ fn written(decision: Decision, agrees: bool) -> Value {
     let (request, nonce) = (request.allow_warn(agrees), Nonce::from_random([0; 16]));
     let question: Question = serde_json::from_slice(&request.preflight_body(&nonce)).unwrap();
     let reply = json!(sign(&test_key("decisions"), question.answer(decision, now()))).to_string();
-    let receipt = Receipt::verify(reply.as_bytes(), &keys(), now()).unwrap();
+    let receipt = Receipt::verify(reply.as_bytes(), &test_keys(), now()).unwrap();
     let outcome = receipt.check(&request, &nonce, now()).and_then(|verdict| match verdict {
         Verdict::Proceed(permit) => Ok(permit),
         Verdict::Confirm(pending) => pending.resolve(agrees, now()),
@@ -35,7 +29,7 @@ fn read_back(entry: &Value) -> Result<(Option<Code>, bool), Code> {
     let text = entry.to_string();
     let read = Unverified::parse(text.as_bytes()).and_then(|document| {
         let entry = AuditEntry::read(&document)?.unwrap();
-        Ok((entry.refused(), entry.verify(&keys(), now())?.is_some()))
+        Ok((entry.refused(), entry.verify(&test_keys(), now())?.is_some()))
     });
     read.map_err(|refusal| refusal.code())
 }

@@ -1,7 +1,7 @@
 //! The verifier alone: the signing policy, limits and names.
 
 use canonical_jose::{Json, Sha256Digest};
-use crawlcheck_conformance::issuer::{Question, directory, sign, test_key};
+use crawlcheck_conformance::issuer::{Question, sign, test_key, test_keys};
 use crawlcheck_guard::Acceptance::{Bound, ExpectedPurpose};
 use crawlcheck_guard::{
     Acceptance, Action, Code, Decision, Directory, Domain, Keys, MAX_DOCUMENT_BYTES,
@@ -115,7 +115,7 @@ fn an_approved_tool_list_must_be_confirmed_by_the_receipt() {
         let mut body = json!(question.answer(Decision::Allow, now()));
         body["assessed"] = assessed;
         let text = serde_json::to_vec(&sign(&test_key("decisions"), body)).unwrap();
-        let receipt = Receipt::verify(&text, &parse_keys(&json!(directory())), now()).unwrap();
+        let receipt = Receipt::verify(&text, &test_keys(), now()).unwrap();
         receipt.audit(&request, None, now()).map_err(|refusal| refusal.code())
     };
     assert_eq!(audit(json!({ "expected_tools_sha256": approved, "matches": true })), Ok(()));
@@ -219,7 +219,7 @@ proptest! {
     fn a_changed_receipt_is_refused_or_still_the_same_one(at: prop::sample::Index, byte: u8) {
         let question = Question { domain: "a.example".parse().unwrap(), action: Action::Read, nonce: None, operation: None };
         let mut text = serde_json::to_vec(&sign(&test_key("decisions"), question.answer(Decision::Block, now()))).unwrap();
-        let keys = parse_keys(&json!(directory()));
+        let keys = test_keys();
         let original = Receipt::verify(&text, &keys, now()).unwrap();
         *at.get_mut(&mut text) = byte;
         if let Ok(changed) = Receipt::verify(&text, &keys, now()) {

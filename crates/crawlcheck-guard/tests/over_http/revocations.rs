@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use chrono::{TimeDelta, Utc};
-use crawlcheck_conformance::issuer::{RevocationNotice, directory, sign, test_key};
+use crawlcheck_conformance::issuer::{RevocationNotice, directory, sign, test_key, test_keys};
 use crawlcheck_guard::{
     Action, BuildError, Code, DIRECTORY_PATH, Directory, Guard, Keys, REVOCATIONS_PATH,
     ROTATION_PATH, Request, RevocationList, Revocations, Rotation, Timestamp,
@@ -237,9 +237,7 @@ async fn a_list_as_old_as_the_one_held_changes_nothing_and_a_store_has_one_issue
     let (script, folder) = (Script::default(), tempfile::tempdir().unwrap());
     let guard = script.guard(&folder.path().join("store")).unwrap();
     script.sync(&guard, &[full(1, "a.example")]).await;
-    let directory = Directory::parse(json!(directory()).to_string().as_bytes()).unwrap();
-    let keys = Keys::new(directory, &Rotation::default());
-    let empty = RevocationList::verify(full(1, "").to_string().as_bytes(), &keys, minute(1));
+    let empty = RevocationList::verify(full(1, "").to_string().as_bytes(), &test_keys(), minute(1));
     assert_eq!(names(&guard.revocations().updated(&empty.unwrap()).unwrap()), "a.example");
     for held in [&*guard.revocations(), &Revocations::default()] {
         let read = |issuer| Revocations::from_stored(held.to_stored("one").as_bytes(), issuer);
