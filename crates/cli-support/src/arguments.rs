@@ -10,8 +10,9 @@ pub fn arguments<T: Parser>(examples: &str) -> T {
     let completions = Command::new("completions")
         .about("Print the script that completes these commands in a shell")
         .arg(Arg::new("SHELL").required(true).value_parser(value_parser!(Shell)));
-    let name = T::command().get_name().to_owned();
-    let mut command = with_examples(T::command().subcommand(completions), &name, examples);
+    let command = T::command().subcommand(completions);
+    let name = command.get_name().to_owned();
+    let mut command = with_examples(command, &name, examples);
     let matches = command.get_matches_mut();
     if let Some(shell) =
         matches.subcommand_matches("completions").and_then(|given| given.get_one::<Shell>("SHELL"))

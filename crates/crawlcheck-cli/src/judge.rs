@@ -93,19 +93,7 @@ impl Judge {
         let (exit, finding) =
             match document.text.as_ref().map(|text| self.document(text.as_bytes())) {
                 Ok(Ok(finding)) => (finding.accepted.then_some(Exit::Yes), finding),
-                Ok(Err(refusal))
-                    if self.pinned
-                        && matches!(refusal.code(), Code::KeyUnknown | Code::RelatedKeyUnknown) =>
-                {
-                    let reason = format!(
-                        "{} (for a newer key, give --online or --directory)",
-                        refusal.reason()
-                    );
-                    (Some(Exit::No), Finding::refused(refusal.code(), reason))
-                }
-                Ok(Err(refusal)) => {
-                    (Some(Exit::No), Finding::refused(refusal.code(), refusal.reason().into()))
-                }
+                Ok(Err(refusal)) => (Some(Exit::No), self.refused(&refusal)),
                 Err(cause) => (
                     Some(Exit::Unreadable),
                     Finding::refused(Code::Malformed, format!("not valid JSON: {cause}")),
@@ -120,6 +108,14 @@ impl Judge {
                 printable(line)
             },
         )
+    }
+
+    fn refused(&self, refusal: &Refusal) -> Finding {
+        let mut reason = refusal.reason().to_owned();
+        if self.pinned && matches!(refusal.code(), Code::KeyUnknown | Code::RelatedKeyUnknown) {
+            reason += " (for a newer key, give --online or --directory)";
+        }
+        Finding::refused(refusal.code(), reason)
     }
 
     fn document(&self, text: &[u8]) -> Result<Finding, Refusal> {

@@ -97,17 +97,10 @@ impl Credentials {
     }
 
     /// With the very command by which the person can allow it.
-    ///
-    /// For an offer, the command states its terms as limits. So the person sees what they sign,
-    /// and a model that misstated them would be refused.
     pub(super) fn explain(&self, error: Error, host: &Host, offer: Option<&Offer>) -> Refused {
-        let needs_approval = error.is_refusal(Reason::OfferApprovalRequired);
-        let limits = offer.filter(|_| needs_approval).map_or("--scope hold,book,reschedule,cancel".into(), |offer| {
-        let (terms, hash) = (offer.claims(), offer.sha256());
-        let price = terms.total.map(|total| format!(" --max-price '{total}'")).unwrap_or_default();
-        let (service, from, to) = (&terms.service_id, terms.slot.start, terms.slot.end_or_start());
-        format!("--scope book,reschedule --service={service} --not-before {from} --not-after {to}{price} --offer {hash}")
-    });
+        let limits = offer
+            .filter(|_| error.is_refusal(Reason::OfferApprovalRequired))
+            .map_or("--scope hold,book,reschedule,cancel".into(), approving);
         let folder = self
             .paths
             .iter()
@@ -163,4 +156,15 @@ impl Credentials {
         mandates.sort_by_key(|(_, chain)| Reverse(chain.links()[0].iat));
         (mandates, fault)
     }
+}
+
+/// The options that approve `offer`, with its terms as limits. So the person sees what they sign,
+/// and a model that misstated them would be refused.
+fn approving(offer: &Offer) -> String {
+    let (terms, hash) = (offer.claims(), offer.sha256());
+    let price = terms.total.map(|total| format!(" --max-price '{total}'")).unwrap_or_default();
+    let (service, from, to) = (&terms.service_id, terms.slot.start, terms.slot.end_or_start());
+    format!(
+        "--scope book,reschedule --service={service} --not-before {from} --not-after {to}{price} --offer {hash}"
+    )
 }

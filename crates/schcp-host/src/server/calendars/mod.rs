@@ -7,10 +7,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use std::time::SystemTime;
 
 use canonical_jose::Sha256Digest;
-
 use schcp_engine::{Blocked, CalendarLocation, CalendarSource};
 use schcp_types::{CalendarStatus, Duration, Reason, Refusal, Remedy, Timestamp};
-
 use tokio::sync::{Mutex, Semaphore};
 use tokio::task::JoinSet;
 
