@@ -3,10 +3,13 @@
 use super::sql::{Connection, Param};
 use super::{StoreError, Tx, backfill};
 
-const MIGRATIONS: [&str; 3] = [
+const MIGRATIONS: [&str; 6] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
+    include_str!("migrations/4.sql"),
+    include_str!("migrations/5.sql"),
+    include_str!("migrations/6.sql"),
 ];
 
 /// Applies what is missing, all or nothing, one node at a time.
