@@ -131,7 +131,14 @@ fn logged(response: Response, tenant: &Tenant, route: &str, started: Instant) ->
 }
 
 /// The domain in `Host`, or else in the URI. It is empty if there is neither.
+///
+/// A local address names no domain, so a link to an owner's page can: `…/owner/at/DOMAIN/page`.
 fn named_domain(request: &Request) -> String {
+    if let Some((_, named)) = request.uri().path().rsplit_once("/owner/at/")
+        && let Some((domain, _)) = named.split_once('/')
+    {
+        return domain.to_owned();
+    }
     let header = request.headers().get(HOST);
     let authority = header.and_then(|host| Authority::try_from(host.as_bytes()).ok());
     let domain = authority.as_ref().map(Authority::host).or(request.uri().host());
