@@ -1,6 +1,6 @@
 //! Versioned migrations. A released one never changes: add the next.
 
-use super::sql::{Connection, Param};
+use super::sql::{Connection, Param, Session};
 use super::{StoreError, Tx, backfill};
 
 const MIGRATIONS: [&str; 6] = [
@@ -13,7 +13,7 @@ const MIGRATIONS: [&str; 6] = [
 ];
 
 /// Applies what is missing, all or nothing, one node at a time.
-pub(super) fn up_to_date(connection: &mut dyn Connection) -> Result<(), StoreError> {
+pub(super) fn up_to_date(connection: &mut dyn Session) -> Result<(), StoreError> {
     connection.begin()?;
     connection.lock("schcp migrations")?;
     connection

@@ -2,102 +2,190 @@
 
 mod backfill;
 mod backup;
+mod footprint;
+mod group_commit;
+mod job;
 mod migrate;
+mod pool;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod queries;
+mod queue;
 mod restore;
 mod sql;
 mod sqlite;
-mod worker;
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use schcp_auth::SignedRequest;
-use schcp_types::{Duration, Reason, Refusal, Remedy, Timestamp};
+use schcp_types::{Duration, HostId, Reason, Refusal, Remedy, Timestamp};
 use tokio::sync::oneshot;
 
 pub use self::backup::RestoredFile;
+use self::job::Job;
+use self::pool::Pool;
 pub(crate) use self::queries::{
-    Change, ClockReport, Delivery, Kind, Occupant, Party, ReservationState, Stay, StoredAnswer, Tx,
-    Usage,
+    Change, ClockReport, Delivery, FirstBusy, Kind, Occupant, Party, ReservationState, Stay,
+    StoredAnswer, Tx, Usage,
 };
+use self::queue::Queue;
 pub use self::restore::{Inventory, Item, Restored};
-use self::worker::Workers;
 use crate::Nonces;
 
 /// Longer than a wait for a lock, and shorter than a guest waits for an answer.
 const PATIENCE: Duration = Duration::seconds(12);
 
 /// Where a host keeps its records. Clones share it, and the last one closes it.
-#[derive(Debug, Clone)]
-pub struct Store(Arc<Workers>);
+#[derive(Clone)]
+pub struct Store(Arc<Pools>);
+
+/// A store's threads, and which of their queues takes which work.
+struct Pools {
+    for_hosts: Arc<Queue>,
+    for_the_server: Arc<Queue>,
+    for_long_reads: Arc<Queue>,
+    /// They stop in this order.
+    all: Vec<Pool>,
+}
 
 impl Store {
     /// Opens or makes a SQLite file, readable by its owner alone, and brings it up to date.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be opened, is being restored, or is from a newer release.
     pub fn sqlite(path: &Path) -> Result<Self, StoreError> {
-        let in_use = sqlite::mark_in_use(path)?;
-        let path = path.to_owned();
-        // One writer, whose transactions each carry many requests, so that they share one sync.
-        Self::start(1, true, move || {
-            let _kept_until_the_store_closes = &in_use;
-            Ok(Box::new(sqlite::Sqlite::open(&path)?))
-        })
+        Ok(Self(sqlite::open(path)?.into()))
     }
 
     /// Connects to PostgreSQL, and brings its tables up to date. Nodes that share it act as one host.
     ///
-    /// The connection uses verified TLS unless it is on this machine or has `sslmode=disable`.
+    /// The URL is read as `psql` reads it, with `PGHOST`, `PGPASSWORD` and libpq's other variables for
+    /// what it leaves out, and may name a pooler in transaction mode. The connection uses verified TLS
+    /// unless it is on this machine or has `sslmode=disable`.
+    ///
+    /// # Errors
+    ///
+    /// If the URL is wrong, or the database cannot be reached, is not UTF-8 or is from a newer release.
     #[cfg(feature = "postgres")]
     pub fn postgres(url: &str) -> Result<Self, StoreError> {
-        Self::postgres_with(url, 8)
+        Ok(Self(postgres::open(url, postgres::OTHER_THREADS)?.into()))
     }
 
     /// The same with one connection, which [`finish_restore`](Self::finish_restore) needs, as it
     /// takes any other for a node's.
+    ///
+    /// # Errors
+    ///
+    /// As [`postgres`](Self::postgres).
     #[cfg(feature = "postgres")]
     pub fn postgres_alone(url: &str) -> Result<Self, StoreError> {
-        Self::postgres_with(url, 1)
-    }
-
-    #[cfg(feature = "postgres")]
-    fn postgres_with(url: &str, connections: usize) -> Result<Self, StoreError> {
-        let config: ::postgres::Config = url.parse()?;
-        let connect = move || Ok(Box::new(postgres::Postgres::connect(config.clone())?) as _);
-        // The server shares syncs between connections itself.
-        Self::start(connections, false, connect)
+        Ok(Self(postgres::open(url, 1)?.into()))
     }
 
     /// Runs `work` in a transaction, and returns once that is durable. On an error, all of it is kept or none.
+    ///
+    /// It is for the server's own work, which locks no host.
     pub(crate) async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let (reply, result) = oneshot::channel();
-        self.0.submit(Box::new(move |connection| {
-            let value = work(&mut Tx(connection))?;
-            Ok(Box::new(move || drop(reply.send(value))))
-        }))?;
-        let result = tokio::time::timeout(PATIENCE.into(), result).await;
-        result
-            .map_err(|_| StoreError::new("the store does not answer"))?
-            .map_err(|_| StoreError::new("the transaction failed"))
+        submit(&self.0.for_the_server, None, once(work)).await
+    }
+
+    /// The same in a host's turn, and under its lock.
+    pub(crate) async fn run_locked<T: Send + 'static>(
+        &self,
+        host: &HostId,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        let locked = host.clone();
+        let mut work = once(work);
+        let when_locked = move |tx: &mut Tx<'_>| {
+            tx.lock(&locked)?;
+            tx.run_straight_through();
+            work(tx)
+        };
+        self.run_restartable(host, when_locked).await
+    }
+
+    /// The same for work that may be stopped at any statement and started again, which lets PostgreSQL
+    /// serve many requests in each round trip. It takes the host's lock itself, if it needs it.
+    pub(crate) async fn run_restartable<T: Send + 'static>(
+        &self,
+        host: &HostId,
+        work: impl FnMut(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        submit(&self.0.for_hosts, Some(host.clone()), work).await
+    }
+
+    /// Runs work that only reads, and may take long, where it holds up no write and no other host.
+    pub(crate) async fn read<T: Send + 'static>(
+        &self,
+        host: &HostId,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        submit(&self.0.for_long_reads, Some(host.clone()), once(work)).await
     }
 
     /// Checkpoints, so that no erased text stays in a log file.
     pub(crate) async fn scrub(&self) {
-        self.0.scrub().await;
+        let (waiting, done) = oneshot::channel::<()>();
+        let mut waiting = Some(waiting);
+        let after_the_commit = move |_: &mut dyn sql::Connection| {
+            let waiting = waiting.take();
+            let scrub = move |connection: &mut dyn sql::Connection| {
+                if let Err(error) = connection.scrub() {
+                    tracing::error!(%error, "the store failed");
+                }
+                drop(waiting);
+            };
+            Ok(Box::new(scrub) as job::OnCommit)
+        };
+        // If the queue is full, the traffic is overwriting the log anyway.
+        let _ = self.0.for_the_server.push(Job::new(None, Box::new(after_the_commit)));
+        let _ = done.await;
     }
 
-    fn start(
-        threads: usize,
-        shares_commits: bool,
-        connect: impl Fn() -> Result<Box<dyn sql::Connection>, StoreError> + Send + Sync + 'static,
-    ) -> Result<Self, StoreError> {
-        Workers::start(threads, shares_commits, Arc::new(connect))
-            .map(|workers| Self(Arc::new(workers)))
+    /// How many jobs wait for a thread.
+    #[cfg(feature = "metrics")]
+    pub(crate) fn queued(&self) -> usize {
+        self.0.all.iter().map(|pool| pool.queue.len()).sum()
     }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Store").field("pools", &self.0.all.len()).finish_non_exhaustive()
+    }
+}
+
+async fn submit<T: Send + 'static>(
+    queue: &Queue,
+    host: Option<HostId>,
+    mut work: impl FnMut(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+) -> Result<T, StoreError> {
+    let (reply, result) = oneshot::channel();
+    let mut reply = Some(reply);
+    let work = move |connection: &mut dyn sql::Connection| {
+        let value = work(&mut Tx(connection))?;
+        let reply = reply.take().ok_or_else(StoreError::ran_twice)?;
+        Ok(Box::new(move |_: &mut dyn sql::Connection| drop(reply.send(value))) as job::OnCommit)
+    };
+    queue.push(Job::new(host, Box::new(work)))?;
+    let result = tokio::time::timeout(PATIENCE.into(), result).await;
+    result
+        .map_err(|_| StoreError::new("the store does not answer"))?
+        .map_err(|_| StoreError::new("the transaction failed"))
+}
+
+fn once<T>(
+    work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError>,
+) -> impl FnMut(&mut Tx<'_>) -> Result<T, StoreError> {
+    let mut work = Some(work);
+    move |tx| work.take().ok_or_else(StoreError::ran_twice)?(tx)
 }
 
 impl Nonces for Store {
@@ -115,6 +203,10 @@ pub struct StoreError(String);
 impl StoreError {
     pub(crate) fn new(cause: impl ToString) -> Self {
         Self(cause.to_string())
+    }
+
+    fn ran_twice() -> Self {
+        Self::new("work that runs once was started again")
     }
 
     fn served() -> Self {

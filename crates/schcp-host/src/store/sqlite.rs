@@ -6,15 +6,43 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::params_from_iter;
 use rusqlite::types::Assign;
+use rusqlite::{OpenFlags, params_from_iter};
 
-use super::StoreError;
-use super::sql::{Connection, EachRow, Param, Row};
+use super::pool::{Pool, one_at_a_time};
+use super::sql::{Connection, EachRow, Param, Row, Session};
+use super::{Pools, StoreError, group_commit, migrate};
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) struct Sqlite(rusqlite::Connection);
+/// A host has one of them at a time, so its long reads leave the other, and a core, to other hosts.
+const READERS: usize = 2;
+
+pub(super) fn open(path: &Path) -> Result<Pools, StoreError> {
+    let in_use = mark_in_use(path)?;
+    migrate::up_to_date(&mut Sqlite::open(path)?)?;
+
+    let path = std::path::absolute(path)?;
+    let readers = Pool::start(READERS, {
+        let path = path.clone();
+        move |queue| one_at_a_time(queue, &|| Sqlite::open_to_read(&path))
+    })?;
+    let writer = Pool::start(1, move |queue| {
+        let _kept_until_the_store_closes = &in_use;
+        group_commit::serve(queue, &|| Sqlite::open(&path));
+    })?;
+    Ok(Pools {
+        for_hosts: writer.queue.clone(),
+        for_the_server: writer.queue.clone(),
+        for_long_reads: readers.queue.clone(),
+        all: vec![readers, writer],
+    })
+}
+
+pub(super) struct Sqlite {
+    connection: rusqlite::Connection,
+    begin: &'static str,
+}
 
 impl Sqlite {
     pub(super) fn open(path: &Path) -> Result<Self, StoreError> {
@@ -29,7 +57,7 @@ impl Sqlite {
         let path = std::path::absolute(path).map_err(StoreError::new)?;
         let connection = rusqlite::Connection::open(path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(128);
         // On macOS, only fullfsync reaches the disk. Elsewhere it changes nothing.
         // Ids are random, so writes scatter. With a 16 MB cache and a 32 MB log, many writes to one
         // page reach the main file as one.
@@ -37,7 +65,16 @@ impl Sqlite {
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
              PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000",
         )?;
-        Ok(Self(connection))
+        Ok(Self { connection, begin: "BEGIN IMMEDIATE" })
+    }
+
+    /// A connection that only reads, and so neither waits for the writer nor holds it up.
+    pub(super) fn open_to_read(path: &Path) -> Result<Self, StoreError> {
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = rusqlite::Connection::open_with_flags(path, flags)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        connection.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY")?;
+        Ok(Self { connection, begin: "BEGIN" })
     }
 }
 
@@ -77,19 +114,21 @@ fn private_options() -> std::fs::OpenOptions {
     options
 }
 
-impl Connection for Sqlite {
+impl Session for Sqlite {
     fn begin(&mut self) -> Result<(), StoreError> {
-        self.script("BEGIN IMMEDIATE")
+        self.execute(self.begin, &[]).map(drop)
     }
+}
 
+impl Connection for Sqlite {
     fn script(&mut self, sql: &str) -> Result<(), StoreError> {
         // The migrations are shared with PostgreSQL, which reads this marker as a comment.
         let sql = sql.replace("/* clustered */", "WITHOUT ROWID");
-        Ok(self.0.execute_batch(&sql)?)
+        Ok(self.connection.execute_batch(&sql)?)
     }
 
     fn execute(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<u64, StoreError> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         let changed_rows = statement.execute(params_from_iter(params))?;
         Ok(changed_rows as u64)
     }
@@ -100,7 +139,7 @@ impl Connection for Sqlite {
         params: &[Param<'_>],
         each: EachRow<'_>,
     ) -> Result<(), StoreError> {
-        let mut statement = self.0.prepare_cached(sql)?;
+        let mut statement = self.connection.prepare_cached(sql)?;
         let mut rows = statement.query(params_from_iter(params))?;
         while let Some(row) = rows.next()? {
             each(row)?;
@@ -121,9 +160,9 @@ impl Connection for Sqlite {
     fn scrub(&mut self) -> Result<(), StoreError> {
         // Waiting for a reader, such as a backup, would hold up every guest. So this gives up at once,
         // and the next scrub comes within a minute.
-        self.0.busy_timeout(Duration::ZERO)?;
+        self.connection.busy_timeout(Duration::ZERO)?;
         self.script("PRAGMA wal_checkpoint(TRUNCATE)")?;
-        Ok(self.0.busy_timeout(BUSY_TIMEOUT)?)
+        Ok(self.connection.busy_timeout(BUSY_TIMEOUT)?)
     }
 }
 
@@ -156,7 +195,7 @@ impl From<rusqlite::Error> for StoreError {
 #[test]
 fn a_commit_reaches_the_disk_on_every_system() {
     let folder = tempfile::tempdir().unwrap();
-    let Sqlite(connection) = Sqlite::open(&folder.path().join("schcp.db")).unwrap();
+    let Sqlite { connection, .. } = Sqlite::open(&folder.path().join("schcp.db")).unwrap();
     let setting = |name| connection.query_row(name, [], |row| row.get::<_, i64>(0)).unwrap();
     assert_eq!(setting("PRAGMA synchronous"), 2);
     assert_eq!(setting("PRAGMA fullfsync"), 1);

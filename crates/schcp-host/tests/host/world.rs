@@ -118,7 +118,7 @@ impl Database {
     pub(crate) fn undo_migration_3(&self) {
         let undo = "DROP TABLE reservations; DROP TABLE changes; DROP TABLE clock; DROP TABLE forgotten; DROP INDEX outbox_by_host;
             ALTER TABLE occupancy DROP COLUMN service; ALTER TABLE occupancy DROP COLUMN slot_starts;
-            ALTER TABLE occupancy DROP COLUMN slot_ends; DELETE FROM schcp_migrations WHERE version = 3";
+            ALTER TABLE occupancy DROP COLUMN slot_ends; DELETE FROM schcp_migrations WHERE version >= 3";
         undo.split(';').for_each(|sql| drop(self.run(sql)));
     }
 

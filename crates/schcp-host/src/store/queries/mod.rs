@@ -16,11 +16,13 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::backend::{Change, ReservationState};
 pub(crate) use self::erasure::ClockReport;
-pub(crate) use self::occupancy::{Occupant, Party, Stay, Usage};
+pub(crate) use self::occupancy::{FirstBusy, Occupant, Party, Stay, Usage};
 pub(crate) use self::outbox::Delivery;
 use super::StoreError;
+use super::footprint::Part::{self, Name};
 use super::sql::Param::{self, Integer, Text};
 use super::sql::{Connection, Row};
+use crate::Clock;
 use crate::nonces::nonce_key;
 
 /// A nonce outlives its request by this much, for nodes whose clocks differ.
@@ -84,6 +86,16 @@ impl Tx<'_> {
         self.0.lock(host.as_str())
     }
 
+    /// The time for work under the host's lock.
+    pub(crate) fn time_under_lock(&mut self, clock: &Clock) -> Timestamp {
+        self.0.time_under_lock(&**clock)
+    }
+
+    /// For work that must not be stopped and started again from here on.
+    pub(crate) fn run_straight_through(&mut self) {
+        self.0.run_straight_through();
+    }
+
     /// Fails unless the tables can be read and written, which on a full disk they cannot.
     pub(crate) fn ping(&mut self) -> Result<(), StoreError> {
         let write = "INSERT INTO nonces (id, erase_at) VALUES ('ping', 0)
@@ -103,7 +115,7 @@ impl Tx<'_> {
         let sql = "INSERT INTO nonces (id, erase_at) SELECT CAST($1 AS TEXT), CAST($2 AS BIGINT)
             WHERE NOT EXISTS (SELECT 1 FROM forgotten WHERE minute = CAST($2 AS BIGINT) / 60000)
             ON CONFLICT DO NOTHING";
-        Ok(self.0.execute(sql, &[Text(id), time(erase_at)])? == 1)
+        self.0.claim(sql, &[Text(id), time(erase_at)])
     }
 
     pub(super) fn live_nonces(
@@ -120,7 +132,8 @@ impl Tx<'_> {
         id: Sha256Digest,
     ) -> Result<Option<(Sha256Digest, StoredAnswer)>, StoreError> {
         let sql = "SELECT fingerprint, status, body FROM answers WHERE id = $1";
-        self.one(sql, &[Text(&id.to_string())], |row| {
+        let id = id.to_string();
+        self.one_in(&[Name(&id)], sql, &[Text(&id)], |row| {
             let answer = StoredAnswer { status: row.integer(1)? as u16, body: row.text(2)?.into() };
             Ok((parsed(row, 0)?, answer))
         })
@@ -134,14 +147,39 @@ impl Tx<'_> {
         now: Timestamp,
     ) -> Result<(), StoreError> {
         let sql = "INSERT INTO answers (id, fingerprint, status, body, erase_at) VALUES ($1, $2, $3, $4, $5)";
+        let id = id.to_string();
         let params = [
-            Text(&id.to_string()),
+            Text(&id),
             Text(&fingerprint.to_string()),
             Integer(answer.status.into()),
             Text(&answer.body),
             time(now + ANSWER_LIFETIME),
         ];
-        self.0.execute(sql, &params).map(drop)
+        self.0.write(sql, &params, &[Name(&id)])
+    }
+
+    /// [`one`](Self::one), for a query that changes nothing and depends only on `footprint`.
+    fn one_in<T>(
+        &mut self,
+        footprint: &[Part<'_>],
+        sql: &'static str,
+        params: &[Param<'_>],
+        read: impl Fn(&dyn Row) -> Result<T, StoreError>,
+    ) -> Result<Option<T>, StoreError> {
+        self.all_in(footprint, sql, params, read).map(|mut rows| rows.pop())
+    }
+
+    /// The same for [`all`](Self::all).
+    fn all_in<T>(
+        &mut self,
+        footprint: &[Part<'_>],
+        sql: &'static str,
+        params: &[Param<'_>],
+        read: impl Fn(&dyn Row) -> Result<T, StoreError>,
+    ) -> Result<Vec<T>, StoreError> {
+        let mut rows = Vec::new();
+        self.0.read(sql, params, footprint, &mut |row| read(row).map(|value| rows.push(value)))?;
+        Ok(rows)
     }
 
     fn one<T>(

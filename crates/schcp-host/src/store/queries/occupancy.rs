@@ -11,7 +11,8 @@ use schcp_types::{Block, Duration, HostId, Slot, Timestamp};
 
 use super::{Kind, Tx, instant, parsed, time};
 use crate::store::StoreError;
-use crate::store::sql::Param::{self, Text};
+use crate::store::footprint::Part::{Name, Time};
+use crate::store::sql::Param::{self, Integer, Text};
 use crate::store::sql::Row;
 
 /// What takes up some time. A proposal's holder is its booking.
@@ -49,6 +50,41 @@ pub(crate) struct Usage {
     pub(crate) first_end: Timestamp,
 }
 
+/// What is busy at the start of a window.
+pub(crate) struct FirstBusy {
+    pub(crate) busy: Busy,
+    /// If rows may have been left out, the time before which none of them starts.
+    pub(crate) complete_until: Option<Timestamp>,
+}
+
+/// Rows on their way to being a [`Busy`].
+#[derive(Default)]
+struct Found {
+    claims: Vec<Claim>,
+    blocks: Vec<Range<Timestamp>>,
+}
+
+impl Found {
+    fn add(&mut self, row: &dyn Row) -> Result<(), StoreError> {
+        match row.text(3)? {
+            "block" => self.blocks.push(instant(row, 1)?..instant(row, 2)?),
+            _ => self.claims.push(claim(row)?),
+        }
+        Ok(())
+    }
+
+    fn into_busy(self) -> Busy {
+        let blocked = (!self.blocks.is_empty()).then(|| Blocked::new(None, self.blocks));
+        Busy::from_iter(self.claims).and(blocked)
+    }
+}
+
+/// Whose quotas a row counts against, as it is read back.
+struct StoredParty {
+    principal: String,
+    address: String,
+}
+
 /// Selects the columns that [`claim`] and [`stay`] read.
 macro_rules! select {
     ($rest:literal) => {
@@ -80,16 +116,42 @@ impl Tx<'_> {
             time(now),
             Text(except.unwrap_or_default()),
         ];
-        let mut claims = Vec::new();
-        let mut blocks = Vec::new();
-        self.0.query(sql, &params, &mut |row| {
-            match row.text(3)? {
-                "block" => blocks.push(instant(row, 1)?..instant(row, 2)?),
-                _ => claims.push(claim(row)?),
+        let mut found = Found::default();
+        self.0.read(sql, &params, &[Time(window.clone())], &mut |row| found.add(row))?;
+        Ok(found.into_busy())
+    }
+
+    /// The same from no more than the first `most` rows.
+    pub(crate) fn first_busy(
+        &mut self,
+        host: &HostId,
+        window: &Range<Timestamp>,
+        most: usize,
+        now: Timestamp,
+    ) -> Result<FirstBusy, StoreError> {
+        let sql = select!(
+            "WHERE host = $1 AND starts >= $2 AND starts < $3 AND ends > $4
+            AND lapses + 0 > $5 AND (ends > $5 OR kind = 'block') ORDER BY starts LIMIT $6"
+        );
+        let params = [
+            Text(host.as_str()),
+            time(window.start - MAX_OCCUPIED),
+            time(window.end),
+            time(window.start),
+            time(now),
+            Integer(most as i64),
+        ];
+        let mut found = Found::default();
+        let mut count = 0;
+        let mut complete_until = None;
+        self.0.read(sql, &params, &[Time(window.clone())], &mut |row| {
+            count += 1;
+            if count == most {
+                complete_until = Some(instant(row, 1)?);
             }
-            Ok(())
+            found.add(row)
         })?;
-        Ok(Busy::from_iter(claims).and((!blocks.is_empty()).then(|| Blocked::new(None, blocks))))
+        Ok(FirstBusy { busy: found.into_busy(), complete_until })
     }
 
     /// The holds, bookings and change offers that are live at `now`, earliest first.
@@ -121,14 +183,15 @@ impl Tx<'_> {
             time(window.start),
             time(window.end),
         ];
-        self.all(sql, &params, stay)
+        self.all_in(&[Name(address)], sql, &params, stay)
     }
 
     /// All the time that the owner has blocked, and that has not long passed.
     pub(crate) fn blocks(&mut self, host: &HostId, now: Timestamp) -> Result<Blocked, StoreError> {
         let sql = "SELECT starts, ends FROM occupancy WHERE principal = '' AND host = $1 AND kind = 'block' AND lapses > $2";
         let read = |row: &dyn Row| Ok(instant(row, 0)?..instant(row, 1)?);
-        Ok(Blocked::new(None, self.all(sql, &[Text(host.as_str()), time(now)], read)?))
+        // Blocks are written only by statements that declare no footprint, and so meet every other.
+        Ok(Blocked::new(None, self.all_in(&[], sql, &[Text(host.as_str()), time(now)], read)?))
     }
 
     /// Each host that has bookings to come, with how many.
@@ -159,7 +222,8 @@ impl Tx<'_> {
             time(window.start),
             time(now),
         ];
-        self.0.execute(sql, &params).map(drop)
+        // What has lapsed counts against no party, and is read only by its own row's time.
+        self.0.write(sql, &params, &[Time(window.clone())])
     }
 
     /// Takes the time. If the occupant has it already, only what it is for is written.
@@ -188,7 +252,8 @@ impl Tx<'_> {
             time(kept.slot.start),
             time(kept.slot.end_or_start()),
         ];
-        self.0.execute(sql, &params).map(drop)
+        let taken = kept.occupied.time.clone();
+        self.0.write(sql, &params, &[Time(taken), Name(party.principal), Name(party.address)])
     }
 
     /// Frees the time, and returns the address that it counted against, if it was still kept.
@@ -197,8 +262,13 @@ impl Tx<'_> {
         host: &HostId,
         occupant: Occupant<'_>,
     ) -> Result<Option<String>, StoreError> {
-        let sql = "DELETE FROM occupancy WHERE host = $1 AND starts = $2 AND owner = $3 AND kind = $4 RETURNING address";
-        self.by_key(sql, host, occupant)
+        let Some(party) = self.party_of(host, occupant)? else { return Ok(None) };
+        let sql =
+            "DELETE FROM occupancy WHERE host = $1 AND starts = $2 AND owner = $3 AND kind = $4";
+        let taken = occupant.kept.occupied.time.clone();
+        let footprint = [Time(taken), Name(&party.principal), Name(&party.address)];
+        self.0.write(sql, &key(host, occupant), &footprint)?;
+        Ok(Some(party.address))
     }
 
     /// The address that an occupant counts against, if its time is still kept.
@@ -207,8 +277,7 @@ impl Tx<'_> {
         host: &HostId,
         occupant: Occupant<'_>,
     ) -> Result<Option<String>, StoreError> {
-        let sql = "SELECT address FROM occupancy WHERE host = $1 AND starts = $2 AND owner = $3 AND kind = $4";
-        self.by_key(sql, host, occupant)
+        Ok(self.party_of(host, occupant)?.map(|party| party.address))
     }
 
     /// Keeps a block's time, in rows that are no longer than any other.
@@ -247,7 +316,7 @@ impl Tx<'_> {
         now: Timestamp,
     ) -> Result<Usage, StoreError> {
         let sql = "SELECT COUNT(*), COALESCE(MIN(lapses), 0) FROM occupancy WHERE principal = $1 AND host = $2 AND kind = $3 AND lapses > $4";
-        self.usage(sql, &[Text(principal), Text(host.as_str()), kind.into(), time(now)])
+        self.usage(principal, sql, &[Text(principal), Text(host.as_str()), kind.into(), time(now)])
     }
 
     pub(crate) fn usage_by_address(
@@ -258,25 +327,37 @@ impl Tx<'_> {
         now: Timestamp,
     ) -> Result<Usage, StoreError> {
         let sql = "SELECT COUNT(*), COALESCE(MIN(lapses), 0) FROM occupancy WHERE address = $1 AND host = $2 AND kind = $3 AND lapses > $4";
-        self.usage(sql, &[Text(address), Text(host.as_str()), kind.into(), time(now)])
+        self.usage(address, sql, &[Text(address), Text(host.as_str()), kind.into(), time(now)])
     }
 
-    fn usage(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<Usage, StoreError> {
+    fn usage(
+        &mut self,
+        party: &str,
+        sql: &'static str,
+        params: &[Param<'_>],
+    ) -> Result<Usage, StoreError> {
         let read =
             |row: &dyn Row| Ok(Usage { count: row.integer(0)?, first_end: instant(row, 1)? });
-        self.one(sql, params, read)?.ok_or_else(|| StoreError::new("a count gave no row"))
+        let usage = self.one_in(&[Name(party)], sql, params, read)?;
+        usage.ok_or_else(|| StoreError::new("a count gave no row"))
     }
 
-    fn by_key(
+    fn party_of(
         &mut self,
-        sql: &'static str,
         host: &HostId,
-        Occupant { kind, holder, kept }: Occupant<'_>,
-    ) -> Result<Option<String>, StoreError> {
-        let params =
-            [Text(host.as_str()), time(kept.occupied.time.start), Text(holder), kind.into()];
-        self.one(sql, &params, |row| Ok(row.text(0)?.into()))
+        occupant: Occupant<'_>,
+    ) -> Result<Option<StoredParty>, StoreError> {
+        let sql = "SELECT principal, address FROM occupancy WHERE host = $1 AND starts = $2 AND owner = $3 AND kind = $4";
+        let footprint = [Time(occupant.kept.occupied.time.clone())];
+        self.one_in(&footprint, sql, &key(host, occupant), |row| {
+            Ok(StoredParty { principal: row.text(0)?.into(), address: row.text(1)?.into() })
+        })
     }
+}
+
+/// The primary key of an occupant's row.
+fn key<'a>(host: &'a HostId, Occupant { kind, holder, kept }: Occupant<'a>) -> [Param<'a>; 4] {
+    [Text(host.as_str()), time(kept.occupied.time.start), Text(holder), kind.into()]
 }
 
 fn claim(row: &dyn Row) -> Result<Claim, StoreError> {

@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Kind, Tx, parsed, time};
 use crate::store::StoreError;
+use crate::store::footprint::Part::Name;
 use crate::store::sql::Param::{Integer, Null, Text};
 use crate::store::sql::Row;
 
@@ -32,7 +33,12 @@ impl Tx<'_> {
     ) -> Result<Option<T>, StoreError> {
         let sql =
             "SELECT data FROM records WHERE host = $1 AND kind = $2 AND id = $3 AND erase_at > $4";
-        self.one(sql, &[Text(host.as_str()), kind.into(), Text(id), time(now)], data)
+        self.one_in(
+            &[Name(id)],
+            sql,
+            &[Text(host.as_str()), kind.into(), Text(id), time(now)],
+            data,
+        )
     }
 
     /// Every record of a kind. Use it only for kinds whose number is limited.
@@ -171,8 +177,7 @@ impl Tx<'_> {
             times.starts.map_or(Null, time),
             times.due.map_or(Null, time),
         ];
-        self.0.execute(sql, &params)?;
-        Ok(())
+        self.0.write(sql, &params, &[Name(id)])
     }
 }
 
