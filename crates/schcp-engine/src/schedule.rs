@@ -100,6 +100,11 @@ impl<'a> Schedule<'a> {
         self.bookable(window.start..end)
     }
 
+    /// The time between one start and the next.
+    pub fn step(self) -> Duration {
+        self.service.step
+    }
+
     /// What a hold at `start` would occupy in the host's own calendar.
     ///
     /// # Errors

@@ -80,7 +80,7 @@ impl<'a, 'c> Ledger<'a, 'c> {
     /// Keeps other writers out. The clock is read again, so that time never runs backwards in a calendar.
     pub(super) fn lock(&mut self) -> Result<(), StoreError> {
         self.tx.lock(self.id)?;
-        self.now = (self.clock)();
+        self.now = self.tx.time_under_lock(self.clock);
         Ok(())
     }
 
