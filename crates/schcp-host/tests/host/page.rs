@@ -122,7 +122,7 @@ async fn signing_out_ends_the_session_and_a_new_owner_ends_the_feed() {
     let page = send(&node, "GET page", &cookie, "").await;
     let token =
         &str::from_utf8(&page.body).unwrap().split(r#"name="token" value=""#).nth(1).unwrap()[..64];
-    assert_eq!(send(&node, &format!("GET {ENDPOINT}/owner/page/"), &cookie, "").await.status, 404);
+    assert_eq!(send(&node, &format!("GET {ENDPOINT}/owner/page/"), &cookie, "").await.status, 303);
     send(&node, "POST page", &cookie, &format!("action=sign-out&token={token}")).await;
     assert_eq!(send(&node, "GET page", &cookie, "").await.status, 403);
 

@@ -5,7 +5,7 @@ use chrono::{Days, NaiveDate};
 use maud::{DOCTYPE, Markup, html};
 use schcp_engine::HostConfig;
 use schcp_types::{
-    CalendarStatus, Entry, Label, OwnerView, PlaceKind, Question, QuestionKind, Stranded,
+    CalendarStatus, Entry, Label, OwnerView, PlaceKind, Question, QuestionKind, Stranded, TokenId,
 };
 
 use super::week::{Item, Week};
@@ -215,7 +215,7 @@ fn details(entry: &Entry) -> Markup {
     }
 }
 
-pub(super) fn confirm_sign_in(name: &Label) -> Html<String> {
+pub(super) fn confirm_sign_in(name: &Label, nonce: &TokenId) -> Html<String> {
     document(
         "../",
         name.as_str(),
@@ -223,7 +223,7 @@ pub(super) fn confirm_sign_in(name: &Label) -> Html<String> {
             main .alone {
                 h1 { (name) }
                 p { "This signs you in as the owner, on this browser, for 30 days." }
-                form method="post" { button .primary autofocus { "Sign in" } }
+                form method="post" { input type="hidden" name="nonce" value=(nonce); button .primary autofocus { "Sign in" } }
             }
         },
     )
