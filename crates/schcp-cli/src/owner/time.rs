@@ -5,6 +5,7 @@ use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
 use schcp_types::{Booking, CalendarStatus, HeldSlot, Label, OwnerAction, Timestamp, Zone};
 use serde_json::json;
+use url::Url;
 
 use super::remote::Remote;
 use crate::guest::Window;
@@ -193,7 +194,10 @@ async fn print_url(remote: &Remote, action: OwnerAction, hint: &str) -> anyhow::
     // A browser knows nothing of --resolve.
     let (_, routes) = remote.common.client(Vec::new()).await?;
     let local = routes.iter().rev().find_map(|route| route.applied_to(&public));
-    let url = local.unwrap_or(public);
+    let url = match local {
+        Some(local) => naming_its_host(local, public.host_str().unwrap_or_default()),
+        None => public,
+    };
     if remote.common.json {
         print_json(&json!({ "url": url }))?;
     } else {
@@ -201,4 +205,13 @@ async fn print_url(remote: &Remote, action: OwnerAction, hint: &str) -> anyhow::
         print_line(url)?;
     }
     Ok(Exit::Yes)
+}
+
+/// Several hosts can share a local address, so the path says which is meant.
+fn naming_its_host(mut local: Url, domain: &str) -> Url {
+    if let Some((endpoint, rest)) = local.path().rsplit_once("/owner/") {
+        let path = format!("{endpoint}/owner/at/{domain}/{rest}");
+        local.set_path(&path);
+    }
+    local
 }

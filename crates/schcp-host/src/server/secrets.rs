@@ -31,19 +31,19 @@ struct FeedSecret {
 /// Each secret names the owner that it was made for, so a new `owner` in the host file ends them all.
 impl Ledger<'_, '_> {
     pub(super) fn sign_in_link(&mut self) -> Result<HttpsUrl, StoreError> {
-        let code = self.issue(Kind::SignIn, LINK_LIFETIME)?;
+        let code = TokenId::from_random(random()?);
+        self.issue(Kind::SignIn, &code, LINK_LIFETIME)?;
         Ok(self.url(format_args!("enter/{code}")))
     }
 
-    /// Spends a link's code, and returns the new session.
-    pub(super) fn enter(&mut self, code: &TokenId) -> Result<Option<TokenId>, StoreError> {
+    /// Spends a link's code on `session`, and says whether that is now signed in.
+    pub(super) fn enter(&mut self, code: &TokenId, session: &TokenId) -> Result<bool, StoreError> {
         let is_spent = self.is_issued(Kind::SignIn, code)?
             && self.tx.remove_record(self.id, Kind::SignIn, &digest(code))?;
-        if !is_spent {
-            return Ok(None);
+        if is_spent {
+            self.issue(Kind::Session, session, SESSION_LIFETIME)?;
         }
-        let session = self.issue(Kind::Session, SESSION_LIFETIME)?;
-        Ok(Some(session))
+        self.is_issued(Kind::Session, session)
     }
 
     pub(super) fn is_issued(&mut self, kind: Kind, secret: &TokenId) -> Result<bool, StoreError> {
@@ -91,11 +91,14 @@ impl Ledger<'_, '_> {
         Ok(record.secret)
     }
 
-    fn issue(&mut self, kind: Kind, lifetime: Duration) -> Result<TokenId, StoreError> {
-        let secret = TokenId::from_random(random()?);
+    fn issue(
+        &mut self,
+        kind: Kind,
+        secret: &TokenId,
+        lifetime: Duration,
+    ) -> Result<(), StoreError> {
         let issued_to = IssuedTo { owner: self.host.config().owner() };
-        self.tx.keep_record(self.id, kind, &digest(&secret), &issued_to, self.now + lifetime)?;
-        Ok(secret)
+        self.tx.keep_record(self.id, kind, &digest(secret), &issued_to, self.now + lifetime)
     }
 
     fn url(&self, rest: std::fmt::Arguments<'_>) -> HttpsUrl {
