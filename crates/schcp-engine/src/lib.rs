@@ -10,6 +10,7 @@ mod hours;
 mod meetings;
 mod moves;
 mod news;
+mod notices;
 mod openings;
 mod owner;
 mod records;
@@ -21,11 +22,13 @@ mod stranded;
 pub use authorize::{Call, unknown_booking, unknown_hold};
 pub use busy::{Blocked, Busy, Claim, MAX_OCCUPIED, Occupied, Purpose};
 pub use config::{
-    CalendarLocation, CalendarLogin, CalendarSource, ConfigError, HostBuilder, HostConfig,
-    OpeningHours, ResourceBuilder, ResourceId, ServiceBuilder,
+    CalendarLocation, CalendarLogin, CalendarSource, ConfigError, EmailAddress, HostBuilder,
+    HostConfig, NotAnEmailAddress, Notify, OpeningHours, ResourceBuilder, ResourceId,
+    ServiceBuilder,
 };
 pub use host::{Host, MAX_SLOTS, success_status};
 pub use news::{Happening, Update};
+pub use notices::{Actor, Change, ChangeKind, Medium, Notice, OwnerNews, Topic, Undelivered};
 pub use records::{BookingRecord, HoldRecord, Kept, ProposalRecord, RevisionRecord};
 pub use schcp_units::Percent;
 pub use schedule::{NotFree, Schedule};

@@ -13,9 +13,9 @@ use serde::{Deserialize, Deserializer};
 
 use toml::Spanned;
 
-use super::CalendarSource;
 use super::hours::{Dates, Days, Openings};
 use super::mistake::checked_path;
+use super::{CalendarSource, Notify};
 
 pub(super) type Weekly = BTreeMap<Spanned<Days>, Openings>;
 pub(super) type Special = BTreeMap<Spanned<Dates>, Openings>;
@@ -51,6 +51,8 @@ pub(super) struct HostFile {
     #[serde(default)]
     pub(super) calendars: Vec<CalendarSource>,
     pub(super) refresh: Option<Spanned<Duration>>,
+    #[serde(default)]
+    pub(super) notify: Notify,
     pub(super) hours: Weekly,
     #[serde(default)]
     pub(super) dates: Special,
@@ -94,6 +96,7 @@ impl HostFile {
             capacity: None,
             calendars: Vec::new(),
             refresh: None,
+            notify: Notify::default(),
             hours: Weekly::new(),
             dates: Special::new(),
             resources: Vec::new(),

@@ -6,6 +6,7 @@ mod check;
 mod file;
 mod hours;
 mod mistake;
+mod notify;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 pub use self::builder::{HostBuilder, OpeningHours, ResourceBuilder, ServiceBuilder};
 pub use self::calendars::{CalendarLocation, CalendarLogin, CalendarSource};
 pub use self::mistake::ConfigError;
+pub use self::notify::{EmailAddress, NotAnEmailAddress, Notify};
 use crate::hours::Hours;
 
 const USUAL_KEEP: Duration = Duration::minutes(60);
@@ -52,6 +54,8 @@ pub struct HostConfig {
     pub calendars: Vec<CalendarSource>,
     /// How often those are read again.
     pub refresh: Duration,
+    /// Where its owner hears of bookings.
+    pub notify: Notify,
 }
 
 impl HostConfig {
@@ -128,13 +132,15 @@ impl HostConfig {
         &self.unbookable
     }
 
-    /// The domains of the servers that its file names: its own, its operator's and its calendars'.
+    /// The domains of the servers that its file names: its own, its operator's, its calendars' and
+    /// its owner's webhook's.
     pub fn named_domains(&self) -> Vec<String> {
         let mut domains = vec![self.url.host().to_owned()];
         domains.extend(self.host.domain.iter().map(ToString::to_string));
         domains.extend(self.operator.iter().map(|operator| operator.domain.to_string()));
 
         let mut urls: Vec<_> = self.host.contact.iter().flat_map(|contact| &contact.url).collect();
+        urls.extend(&self.notify.webhook);
         for source in &self.calendars {
             if let CalendarLocation::Url(url) = &source.location {
                 urls.push(url);

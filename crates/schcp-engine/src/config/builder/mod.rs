@@ -14,7 +14,7 @@ use toml::Spanned;
 pub use self::hours::OpeningHours;
 pub use self::service::ServiceBuilder;
 use super::file::{HostFile, ResourceFile};
-use super::{CalendarSource, ConfigError, HostConfig, check};
+use super::{CalendarSource, ConfigError, HostConfig, Notify, check};
 
 /// Builds a [`HostConfig`]. Each method is the key of the same name in a host file, with the same default.
 ///
@@ -112,6 +112,12 @@ impl HostBuilder {
     /// How often those calendars are read.
     pub fn refresh(mut self, every: Duration) -> Self {
         self.file.refresh = Some(self.names.of("refresh", every));
+        self
+    }
+
+    /// Where the owner hears of bookings.
+    pub fn notify(mut self, notify: Notify) -> Self {
+        self.file.notify = notify;
         self
     }
 

@@ -115,6 +115,7 @@ fn checked(file: HostFile) -> Result<HostConfig, Mistake> {
         other_keys: file.other_keys.into_iter().map(|key| key.0).collect(),
         calendars,
         refresh: refresh.unwrap_or(Duration::minutes(5)),
+        notify: file.notify,
     })
 }
 
