@@ -40,14 +40,22 @@ impl Body for ConfirmRequest {}
 impl Body for DiscoveryDocument {}
 impl Body for Hold {}
 impl Body for HoldRequest {}
+impl Body for ListRequest {}
 impl Body for Proposal {}
 impl Body for Refusal {}
 impl Body for ReviseRequest {}
+impl Body for RevokeReply {}
+impl Body for RevokeRequest {}
 impl Body for Webhook {}
 
 impl Body for CommitRequest {
     /// Room for 49 acceptances, each with its rule.
     const MAX_BYTES: usize = 256 << 10;
+}
+
+impl Body for ListReply {
+    /// Room for 25 bookings, each with two tokens.
+    const MAX_BYTES: usize = 1 << 20;
 }
 
 impl Body for OperatorDocument {

@@ -77,6 +77,11 @@ impl DiscoveryDocument {
     pub fn service(&self, id: &ServiceId) -> Option<&Service> {
         self.services.iter().find(|service| service.id == *id)
     }
+
+    /// Whether the host speaks this optional part of the protocol.
+    pub fn lists(&self, capability: &Capability) -> bool {
+        self.capabilities.contains(capability)
+    }
 }
 
 fn complete_host<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Host, D::Error> {
@@ -175,6 +180,12 @@ pub enum Capability {
     Webhooks,
     /// Meetings (§5.12).
     Meetings,
+    /// A principal can list their holds and bookings (§10.2).
+    Listing,
+    /// A principal can revoke an agent (§10.3).
+    Revoking,
+    /// The host asks for a name or a way to reach the guest (§10.4).
+    GuestDetails,
     /// One that this version does not define.
     Other(String),
 }
@@ -186,6 +197,9 @@ impl FromStr for Capability {
         Ok(match name {
             "webhooks" => Self::Webhooks,
             "meetings" => Self::Meetings,
+            "listing" => Self::Listing,
+            "revoking" => Self::Revoking,
+            "guest_details" => Self::GuestDetails,
             other => Self::Other(other.into()),
         })
     }
@@ -196,12 +210,15 @@ impl fmt::Display for Capability {
         f.write_str(match self {
             Self::Webhooks => "webhooks",
             Self::Meetings => "meetings",
+            Self::Listing => "listing",
+            Self::Revoking => "revoking",
+            Self::GuestDetails => "guest_details",
             Self::Other(name) => name,
         })
     }
 }
 
-as_text!(Capability, { "examples": ["webhooks", "meetings"] });
+as_text!(Capability, { "examples": ["webhooks", "meetings", "listing", "revoking", "guest_details"] });
 
 /// A host's rules for every booking.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

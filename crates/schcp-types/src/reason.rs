@@ -60,6 +60,8 @@ refusals! {
         MeetingInvalid,
         /// An acceptance or its rule does not hold.
         AcceptanceInvalid,
+        /// The revocation is of the principal's own key, or ends too soon or too late.
+        InvalidRevocation,
     }
     /// The request's signature does not hold.
     401 BadSignature {
@@ -106,6 +108,8 @@ refusals! {
         ChainInvalid,
         /// The chain has more than two links.
         ChainTooLong,
+        /// The principal has revoked a link's agent, or the host can no longer tell that they have not.
+        MandateRevoked,
     }
     /// The host does not allow this party to do this.
     403 NotPermitted {
@@ -113,6 +117,8 @@ refusals! {
         NotAContact,
         /// A rule answered where the person must.
         PersonRequired,
+        /// Only the principal's own key may ask this.
+        NotThePrincipal,
     }
     /// The mandate does not cover this kind of action.
     403 MandateScope {
@@ -229,6 +235,8 @@ refusals! {
         TooManyHolds,
         /// Too many live bookings.
         TooManyBookings,
+        /// Too many new revocations from this address.
+        TooManyRevocations,
     }
     /// The host cannot answer now.
     503 Unavailable {

@@ -30,6 +30,7 @@ pub fn json_schema() -> Schema {
         CommitRequest,
         ReviseRequest
     );
+    define!(ListRequest, ListReply, ListClaims, RevokeRequest, RevokeReply, RevocationClaims);
     json_schema!({
         "$schema": generator.settings().meta_schema,
         "title": "SchCP v0.4",

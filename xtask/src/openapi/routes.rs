@@ -1,4 +1,4 @@
-//! The routes of §5, each with its answers and the refusals that are its own.
+//! The routes of §5 and §10, each with its answers and the refusals that are its own.
 
 use schcp_types::Reason::{self, *};
 
@@ -49,6 +49,7 @@ const ON_EVERY_ROUTE: &[Reason] = &[
     WrongHolder,
     ChainInvalid,
     ChainTooLong,
+    MandateRevoked,
     TryAgain,
 ];
 
@@ -213,14 +214,38 @@ pub(super) const ROUTES: &[Route] = &[
             WITH_TERMS,
         ],
     },
+    Route {
+        method: "post",
+        path: "/list",
+        name: "list",
+        summary: "List one's own holds and bookings, signing with the principal's own key",
+        section: "10.2",
+        scope: None,
+        body: Some("ListRequest"),
+        answer: "ListReply",
+        successes: &[(200, "One page of the list.")],
+        own_refusals: &[&[NotThePrincipal]],
+    },
+    Route {
+        method: "post",
+        path: "/revoke",
+        name: "revoke",
+        summary: "Have the host refuse an agent, signing with the principal's own key",
+        section: "10.3",
+        scope: None,
+        body: Some("RevokeRequest"),
+        answer: "RevokeReply",
+        successes: &[(200, "The agent's mandates are refused from now on.")],
+        own_refusals: &[&[NotThePrincipal, InvalidRevocation, TooManyRevocations]],
+    },
 ];
 
 impl Route {
     pub(super) fn needs_mandate(&self) -> bool {
-        self.path != "/availability"
+        !["/availability", "/list", "/revoke"].contains(&self.path)
     }
 
-    /// Every route that writes has a scope, and no other does.
+    /// Whether it changes a hold or a booking, which every route with a scope does, and no other.
     pub(super) fn writes(&self) -> bool {
         self.scope.is_some()
     }
@@ -246,10 +271,12 @@ fn every_reason_is_on_some_route_unless_only_webhooks_carry_it() {
 }
 
 #[test]
-fn the_routes_are_the_rows_of_the_specifications_table() {
+fn the_routes_are_the_rows_of_the_specifications_tables() {
     let spec = include_str!("../../../spec/schcp.md");
-    let (_, table) = spec.split_once("| Route | Body | Answer | Section |\n").unwrap();
-    let rows: Vec<_> = table.lines().skip(1).take_while(|line| !line.is_empty()).collect();
+    let mut rows = Vec::new();
+    for table in spec.split("| Route | Body | Answer | Section |\n").skip(1) {
+        rows.extend(table.lines().skip(1).take_while(|line| !line.is_empty()));
+    }
     assert_eq!(rows.len(), ROUTES.len());
     for (row, route) in rows.into_iter().zip(ROUTES) {
         let statuses: Vec<_> = route.successes.iter().map(|(it, _)| it.to_string()).collect();

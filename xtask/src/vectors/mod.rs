@@ -32,6 +32,7 @@ pub(crate) const FILES: &[VectorFile] = &[
     VectorFile { name: "bodies", writer: schcp::bodies::file },
     VectorFile { name: "discovery", writer: schcp::discovery::file },
     VectorFile { name: "events", writer: schcp::events::file },
+    VectorFile { name: "extensions", writer: schcp::extensions::file },
 ];
 
 impl VectorFile {

@@ -35,7 +35,8 @@ fn definitions() -> BTreeMap<&'static str, Definition> {
     table! {
         DiscoveryDocument OperatorDocument Refusal Webhook MandateClaims OfferClaims ReceiptClaims MeetingClaims AcceptanceClaims
         RuleClaims AvailabilityRequest Availability HoldRequest Hold ConfirmRequest ChangeOfferRequest Proposal ChangeRequest
-        CancelRequest AcceptRequest CommitRequest ReviseRequest Event
+        CancelRequest AcceptRequest CommitRequest ReviseRequest Event ListRequest ListReply ListClaims RevokeRequest
+        RevocationClaims
     }
 }
 

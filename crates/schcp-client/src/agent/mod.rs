@@ -2,6 +2,7 @@
 
 mod bookings;
 mod meetings;
+mod principal;
 mod send;
 mod webhooks;
 
@@ -23,7 +24,7 @@ pub(crate) use self::send::{random, random_key};
 use crate::client::Purpose;
 use crate::{Client, DiscoveryError, Error, Host, Target};
 
-/// A year of five-minute starts is 105,000 slots. More is a host that never stops paging.
+/// Enough for a year of five-minute starts, or 10,000 bookings. More is a host that never stops paging.
 const MAX_PAGES: usize = 400;
 
 /// An agent's key, and perhaps its mandate, at one host. Clones are cheap.
@@ -69,7 +70,8 @@ pub struct Agent {
 }
 
 impl Agent {
-    /// An agent with no mandate, which can only ask what is free.
+    /// An agent with no mandate, which can only ask what is free, unless `key` is a principal's own:
+    /// see [`list`](Self::list) and [`revoke`](Self::revoke).
     pub fn new(client: Client, host: Host, key: PrivateKey) -> Self {
         Self::sharing(client, host.into(), key.into())
     }
@@ -227,7 +229,11 @@ impl Agent {
         self.release_hold(&offer.claims().hold_id).await
     }
 
-    pub(crate) async fn release_hold(&self, id: &HoldId) -> Result<(), Error> {
+    /// The same by the hold's id, as a [list](Self::list) gives it.
+    ///
+    /// # Errors
+    /// Those of [any call](Agent#errors).
+    pub async fn release_hold(&self, id: &HoldId) -> Result<(), Error> {
         let route = format!("/holds/{id}");
         let hold: Hold = self.send(Purpose::Own, Method::DELETE, &route, Vec::new(), None).await?;
         if matches!(hold.status, HoldStatus::Released | HoldStatus::Expired) {

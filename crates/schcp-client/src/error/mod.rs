@@ -3,7 +3,7 @@
 mod causes;
 
 use schcp_contracts::{Receipt, Rejection};
-use schcp_types::{AuthorizationError, Code, Label, PrincipalId, Reason, Refusal};
+use schcp_types::{AuthorizationError, Capability, Code, Label, PrincipalId, Reason, Refusal};
 
 pub use self::causes::{DiscoveryError, MeetingError, NoAnswerError, RequestError};
 use crate::Standing;
@@ -48,6 +48,9 @@ pub enum Error {
     /// The caller [gave up](crate::Client::abandon_when), so the request was not sent.
     #[error("the request was abandoned before it was sent")]
     Abandoned,
+    /// The host does not list this extension, so nothing was sent.
+    #[error("the host does not offer {0}")]
+    Unsupported(Capability),
     /// The endpoint may not speak for the host.
     #[error("the endpoint is not authorized: {0}")]
     Unauthorized(AuthorizationError),
@@ -100,7 +103,7 @@ impl Error {
     /// Whether no attempt at the request can have had its effect.
     pub(crate) fn had_no_effect(&self) -> bool {
         match self {
-            Self::NotAllowed(_) | Self::Abandoned => true,
+            Self::NotAllowed(_) | Self::Abandoned | Self::Unsupported(_) => true,
             #[cfg(feature = "guard")]
             Self::Guard(_) => true,
             Self::Refused(refusal) => refusal.code != Code::IdempotencyConflict,

@@ -94,7 +94,7 @@ pub(super) fn moved(case: &Value) -> Output {
     Ok(guest_outcome(state.map(|state| json!({ "state": state }))))
 }
 
-fn host(case: &Value) -> Result<HostKeys, Box<dyn Error>> {
+pub(super) fn host(case: &Value) -> Result<HostKeys, Box<dyn Error>> {
     let host = &case["host"];
     Ok(HostKeys::new(
         input(host, "id")?,

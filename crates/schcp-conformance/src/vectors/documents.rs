@@ -5,7 +5,7 @@ use schcp_contracts::{Fault, Rejection};
 use schcp_types::{
     AcceptRequest, Authorization, AuthorizationError, AvailabilityRequest, Body, CancelRequest,
     ChangeOfferRequest, ChangeRequest, CommitRequest, ConfirmRequest, DiscoveryDocument, Event,
-    HoldRequest, OperatorDocument, ReviseRequest, parse_body,
+    HoldRequest, ListRequest, OperatorDocument, ReviseRequest, RevokeRequest, parse_body,
 };
 use serde_json::{Value, json};
 
@@ -30,6 +30,8 @@ pub(super) fn request_body(case: &Value) -> Output {
         "AcceptRequest" => read_as::<AcceptRequest>(&bytes),
         "CommitRequest" => read_as::<CommitRequest>(&bytes),
         "ReviseRequest" => read_as::<ReviseRequest>(&bytes),
+        "ListRequest" => read_as::<ListRequest>(&bytes),
+        "RevokeRequest" => read_as::<RevokeRequest>(&bytes),
         other => return Err(format!("no route takes a {other}").into()),
     })
 }

@@ -3,6 +3,7 @@
 mod auth;
 mod contracts;
 mod documents;
+mod extensions;
 mod file;
 mod keys;
 mod units;
@@ -82,6 +83,11 @@ fn sections(file: &str) -> Option<&'static [(&'static str, Run)]> {
             ("authorization", documents::authorization),
         ],
         "events" => &[("writing", documents::write_event), ("reading", documents::read_event)],
+        "extensions" => &[
+            ("lists", extensions::list),
+            ("revoke_requests", extensions::revoke_request),
+            ("revocations", extensions::revocation),
+        ],
         _ => return None,
     })
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use canonical_jose::Thumbprint;
 
 use super::{HostId, InvalidValue};
+use crate::{Refusal, require};
 
 const KEY_URN: &str = "urn:ietf:params:oauth:jwk-thumbprint:sha-256:";
 const HOST_URN: &str = "urn:schcp:host:";
@@ -14,6 +15,22 @@ const THUMBPRINT: &str = "[A-Za-z0-9_-]{42}[AEIMQUYcgkosw048]";
 /// The holder of a key, named by its RFC 9278 thumbprint URI.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct PrincipalId(pub Thumbprint);
+
+impl PrincipalId {
+    /// Checks that `signer` is this principal's own key, and not an agent's (spec §10.1).
+    ///
+    /// # Errors
+    ///
+    /// `not_the_principal` for any other key.
+    pub fn check_is(self, signer: Thumbprint) -> Result<(), Refusal> {
+        require!(
+            self.0 == signer,
+            NotThePrincipal,
+            "only the person's own key can ask this, and no mandate lets an agent"
+        );
+        Ok(())
+    }
+}
 
 impl FromStr for PrincipalId {
     type Err = InvalidValue;

@@ -2,16 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::cast::{DAY, at, hash};
+use super::cast::{DAY, at, hash, principal, thumbprint};
 use super::{accept, case, patched, refuse};
 
 /// Of the right form. Whether it verifies is a later question.
 const TOKEN: &str = "eyJhbGci.eyJpc3Mi.c2ln";
 
 pub(crate) fn file() -> Value {
-    let groups = [json_text(), numbers(), availability(), holds(), confirms(), others(), sizes()];
+    let groups =
+        [json_text(), numbers(), availability(), holds(), confirms(), others(), limits(), sizes()];
     json!({
-        "description": "Request bodies, as a host reads them. schema names the route's body in §5. \
+        "description": "Request bodies, as a host reads them. schema names the route's body in §5 or §10.1. \
             body is exact UTF-8 text, or body_hex has the bytes. With pad_to, add spaces at the end up to that many bytes. \
             Only the body's size and shape are judged: accept says nothing of the window, the service, the place or a token's signature.",
         "requests": groups.concat(),
@@ -159,6 +160,7 @@ fn confirms() -> Vec<Value> {
 }
 
 fn others() -> Vec<Value> {
+    let revoke = json!({ "principal": principal("principal"), "agent": thumbprint("agent"), "until": at(DAY) });
     let sound = [
         ("cancel", "CancelRequest", json!({})),
         ("change-offer", "ChangeOfferRequest", json!({ "start": at(DAY) })),
@@ -166,6 +168,8 @@ fn others() -> Vec<Value> {
         ("accept", "AcceptRequest", json!({ "acceptance": TOKEN })),
         ("commit", "CommitRequest", commit()),
         ("revise", "ReviseRequest", json!({ "sequence": 0, "meeting": TOKEN })),
+        ("list", "ListRequest", list()),
+        ("revoke", "RevokeRequest", revoke),
     ];
     let mut cases = Vec::new();
     for (route, schema, body) in sound {
@@ -178,6 +182,20 @@ fn others() -> Vec<Value> {
         cases.push(invalid(&format!("closed/{route}"), schema, with_more));
     }
     cases
+}
+
+fn list() -> Value {
+    json!({ "principal": principal("principal"), "challenge": "list-1", "bookings": "all" })
+}
+
+fn limits() -> Vec<Value> {
+    let limited = |limit: u8| patched(list(), json!({ "limit": limit }));
+    vec![
+        invalid("limit/0", "ListRequest", limited(0)),
+        valid("limit/1", "ListRequest", limited(1)),
+        valid("limit/25", "ListRequest", limited(25)),
+        invalid("limit/26", "ListRequest", limited(26)),
+    ]
 }
 
 fn commit() -> Value {

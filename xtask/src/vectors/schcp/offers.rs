@@ -25,7 +25,7 @@ pub(crate) fn file() -> Value {
     })
 }
 
-fn booking_claims(changes: Value) -> Value {
+pub(super) fn booking_claims(changes: Value) -> Value {
     let sound = json!({
         "iss": HOST_ID,
         "sub": principal("principal"),
