@@ -14,7 +14,7 @@ macro_rules! embedded {
     };
 }
 
-const FILES: [(&str, &str); 14] = embedded![
+const FILES: [(&str, &str); 15] = embedded![
     "keys",
     "content-digest",
     "http-signatures",
@@ -28,7 +28,8 @@ const FILES: [(&str, &str); 14] = embedded![
     "times",
     "bodies",
     "discovery",
-    "events"
+    "events",
+    "extensions"
 ];
 
 #[derive(Args)]
