@@ -74,8 +74,8 @@ struct Place {
 
 impl Directory {
     /// Adds a host, or replaces the one with its id. On an error, nothing has changed.
-    pub(super) fn insert(&mut self, tenant: Tenant) -> Result<(), SetupError> {
-        let tenant = Arc::new(tenant);
+    pub(super) fn insert(&mut self, tenant: impl Into<Arc<Tenant>>) -> Result<(), SetupError> {
+        let tenant = tenant.into();
         let host = &tenant.host;
         let id = host.config().id();
         self.check(&tenant)?;
@@ -101,6 +101,17 @@ impl Directory {
         self.backends += usize::from(tenant.backend.is_some());
         self.tenants.insert(id.clone(), tenant.clone());
         Ok(())
+    }
+
+    /// The same in place of the host `old`, whose URLs it may take.
+    pub(super) fn replace(&mut self, old: &HostId, tenant: Tenant) -> Result<(), SetupError> {
+        let before = self.tenants.get(old).cloned();
+        self.remove(old);
+        let inserted = self.insert(tenant);
+        if let (Err(_), Some(before)) = (&inserted, before) {
+            self.insert(before)?;
+        }
+        inserted
     }
 
     /// Whether there was such a host.
@@ -164,6 +175,11 @@ impl Directory {
 
     pub(super) fn tenants(&self) -> impl Iterator<Item = &Arc<Tenant>> {
         self.tenants.values()
+    }
+
+    #[cfg(feature = "metrics")]
+    pub(super) fn len(&self) -> usize {
+        self.tenants.len()
     }
 
     pub(super) fn names(&self, domain: &str) -> bool {

@@ -32,9 +32,10 @@ impl Server {
     /// When `shutdown` resolves it stops accepting, and returns once the requests under way are answered.
     pub async fn serve(self, listener: TcpListener, shutdown: impl Future<Output = ()>) {
         let graceful = GracefulShutdown::new();
+        let most = self.0.settings.max_connections.get();
         tokio::select! {
             () = shutdown => {}
-            () = self.accept_connections(&listener, &graceful) => {}
+            () = accept_connections(&listener, self.router(), most, &graceful) => {}
             () = self.clone().keep_up() => {}
         }
         drop(listener);
@@ -43,25 +44,38 @@ impl Server {
         }
     }
 
-    /// Serves each connection on a task of its own. Never returns.
-    async fn accept_connections(&self, listener: &TcpListener, graceful: &GracefulShutdown) {
-        let router = TowerToHyperService::new(self.router());
-        let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new())
-            .header_read_timeout(HEADER_TIMEOUT)
-            .max_buf_size(MAX_HEADER_BYTES);
+    /// Serves [`metrics_router`](Self::metrics_router) until this future is dropped.
+    #[cfg(feature = "metrics")]
+    pub async fn serve_metrics(self, listener: TcpListener) {
+        const MAX_CONNECTIONS: usize = 32;
+        let graceful = GracefulShutdown::new();
+        accept_connections(&listener, self.metrics_router(), MAX_CONNECTIONS, &graceful).await;
+    }
+}
 
-        let mut connections = Connections::default();
-        loop {
-            let (socket, peer) = accept(listener).await;
-            connections.make_room(self.0.settings.max_connections.get()).await;
+/// Serves each connection on a task of its own, and at `most` so many. Never returns.
+async fn accept_connections(
+    listener: &TcpListener,
+    router: Router,
+    most: usize,
+    graceful: &GracefulShutdown,
+) {
+    let router = TowerToHyperService::new(router);
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_TIMEOUT)
+        .max_buf_size(MAX_HEADER_BYTES);
 
-            let turn = Turn::new();
-            let client = Client { router: router.clone(), peer, turn: turn.clone() };
-            let service = service_fn(move |request| client.answer(request));
-            let serving = http.serve_connection(TokioIo::new(socket), service);
-            connections.spawn(turn, graceful.watch(serving));
-        }
+    let mut connections = Connections::default();
+    loop {
+        let (socket, peer) = accept(listener).await;
+        connections.make_room(most).await;
+
+        let turn = Turn::new();
+        let client = Client { router: router.clone(), peer, turn: turn.clone() };
+        let service = service_fn(move |request| client.answer(request));
+        let serving = http.serve_connection(TokioIo::new(socket), service);
+        connections.spawn(turn, graceful.watch(serving));
     }
 }
 

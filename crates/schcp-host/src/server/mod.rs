@@ -3,6 +3,7 @@
 //! A signed request goes through `pipeline`, `endpoint`, `guest` and `ledger`, in that order.
 
 mod answer;
+mod availability;
 mod backend_calls;
 mod background;
 mod calendars;
@@ -11,10 +12,13 @@ mod directory;
 mod endpoint;
 mod feed;
 mod guest;
+mod health;
 mod idempotency;
 mod ledger;
 mod limits;
 mod listen;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod occupancy;
 mod operators;
 mod outbound;
@@ -69,6 +73,8 @@ struct Shared {
     outbound: Outbound,
     fetcher: Arc<Fetcher>,
     told_of_proxy: Once,
+    #[cfg(feature = "metrics")]
+    metrics: metrics::Metrics,
 }
 
 impl Server {
@@ -89,6 +95,8 @@ impl Server {
             timekeeper: Timekeeper::new(settings.clock.clone(), settings.monotonic.clone()).into(),
             fetcher: Fetcher::new(store.clone(), outbound.clone(), &settings),
             told_of_proxy: Once::new(),
+            #[cfg(feature = "metrics")]
+            metrics: metrics::Metrics::new(),
             outbound,
             store,
             settings,
@@ -130,12 +138,28 @@ impl Server {
         self.0.directory_mut().insert(tenant)
     }
 
+    /// Puts `host` in the place of the host `old` in one step, so that it can take over that one's URL.
+    ///
+    /// Bookings belong to an id, and do not pass to another.
+    ///
+    /// # Errors
+    ///
+    /// As [`insert`](Self::insert).
+    pub fn replace(&self, old: &HostId, host: Host) -> Result<(), SetupError> {
+        if old == host.config().id() {
+            return self.insert(host);
+        }
+        let tenant = Tenant::new(host, None, &self.0.fetcher);
+        self.0.directory_mut().replace(old, tenant)
+    }
+
     /// Stops serving a host, and says whether there was one. Its records stay until their retention ends.
     pub fn remove(&self, id: &HostId) -> bool {
         self.0.directory_mut().remove(id)
     }
 
-    /// Everything at its public path: the well-known documents, listings, endpoints and `/healthz`.
+    /// Everything at its public path: the well-known documents, listings, endpoints, and the probes
+    /// `/livez`, `/healthz` and `/readyz`.
     pub fn router(&self) -> Router {
         let shared = self.0.clone();
         everything(move |request| shared.clone().handle(request))
@@ -233,7 +257,7 @@ impl Store {
         window: Range<Timestamp>,
         now: Timestamp,
     ) -> Result<Busy, StoreError> {
-        self.run(move |tx| tx.busy(&host, &window, None, now)).await
+        self.read(&host.clone(), move |tx| tx.busy(&host, &window, None, now)).await
     }
 }
 

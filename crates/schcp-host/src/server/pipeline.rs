@@ -14,8 +14,9 @@ use schcp_auth::header;
 use schcp_types::{HostId, Refusal, VERSION};
 
 use super::Shared;
-use super::answer::{Answer, refuse, refuse_method, unknown_route};
+use super::answer::{refuse, refuse_method, unknown_route};
 use super::directory::Target;
+use super::health::Probe;
 use super::limits::{client_address, untrusted_proxy};
 use super::page::Unsigned;
 use super::route::SignedRoute;
@@ -24,23 +25,26 @@ use super::tenant::Tenant;
 impl Shared {
     /// Serves a request at its public path.
     pub(super) async fn handle(self: Arc<Self>, request: Request) -> Response {
+        let started = Instant::now();
         let address = self.address_of(&request);
         let domain = named_domain(&request);
         let target = self.directory().find(&domain, request.uri().path());
-        let outcome = match target {
-            Some(Target::Endpoint { tenant, prefix }) => {
+        let (name, outcome) = match (target, Probe::at(request.uri().path())) {
+            (Some(Target::Endpoint { tenant, prefix }), _) => {
                 return self.at_endpoint(&tenant, prefix, request, address).await;
             }
-            Some(Target::Document(_))
+            (Some(Target::Document(_)), _)
                 if !matches!(*request.method(), Method::GET | Method::HEAD) =>
             {
-                return refuse_method(&Method::GET, self.directory().contact(&domain));
+                ("document", Ok(refuse_method(&Method::GET, self.directory().contact(&domain))))
             }
-            Some(Target::Document(json)) => self.document(json, address),
-            None if request.uri().path() == "/healthz" => self.health(address).await,
-            None => Err(unknown_route()),
+            (Some(Target::Document(json)), _) => ("document", self.document(json, address)),
+            (None, Some(probe)) => ("probe", self.health(probe, address).await),
+            (None, None) => ("unknown", Err(unknown_route())),
         };
-        outcome.unwrap_or_else(|refusal| refuse(refusal, self.directory().contact(&domain)))
+        let response =
+            outcome.unwrap_or_else(|refusal| refuse(refusal, self.directory().contact(&domain)));
+        self.counted(response, name, started)
     }
 
     /// Serves a request whose path is already under the endpoint of `host`.
@@ -66,20 +70,20 @@ impl Shared {
 
         if let Some((route, name)) = Unsigned::at(path) {
             let response = self.unsigned(tenant, route, request, address).await;
-            return logged(response, tenant, name, started);
+            return self.logged(response, tenant, name, started);
         }
         let Some(route) = SignedRoute::at(path, tenant.host.discovery()) else {
-            return logged(refuse(unknown_route(), contact), tenant, "unknown", started);
+            return self.logged(refuse(unknown_route(), contact), tenant, "unknown", started);
         };
         let name = route.name();
         if request.method() != route.method() {
-            return logged(refuse_method(&route.method(), contact), tenant, name, started);
+            return self.logged(refuse_method(&route.method(), contact), tenant, name, started);
         }
         let response = match self.answer(tenant, route, request, prefix, address).await {
             Ok(answer) => answer.into_response(),
             Err(refusal) => refuse(refusal, contact),
         };
-        logged(response, tenant, name, started)
+        self.logged(response, tenant, name, started)
     }
 
     fn address_of(&self, request: &Request) -> IpAddr {
@@ -101,10 +105,38 @@ impl Shared {
         Ok((headers, json).into_response())
     }
 
-    async fn health(&self, address: IpAddr) -> Result<Response, Refusal> {
-        self.rates.address.spend(&address)?;
-        self.store.run(|tx| tx.ping()).await?;
-        Ok(Answer::json(200, &serde_json::json!({ "status": "ok" })).into_response())
+    async fn health(&self, probe: Probe, address: IpAddr) -> Result<Response, Refusal> {
+        // Guests behind a proxy that is not trusted share an address, and must not get the node restarted.
+        if !matches!(probe, Probe::Live) {
+            self.rates.address.spend(&address)?;
+        }
+        self.probe(probe).await
+    }
+
+    /// Logs no id, key, address, token or body, since a log outlives any retention.
+    fn logged(
+        &self,
+        response: Response,
+        tenant: &Tenant,
+        route: &'static str,
+        started: Instant,
+    ) -> Response {
+        let refusal = response.extensions().get::<Refusal>();
+        tracing::info!(
+            host = tenant.host.config().id().as_str(),
+            route,
+            status = response.status().as_u16(),
+            reason = refusal.map(|refusal| refusal.reason.as_str()),
+            micros = started.elapsed().as_micros() as u64,
+        );
+        self.counted(response, route, started)
+    }
+
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    fn counted(&self, response: Response, route: &'static str, started: Instant) -> Response {
+        #[cfg(feature = "metrics")]
+        self.metrics.count(route, response.status(), started.elapsed());
+        response
     }
 }
 
@@ -115,19 +147,6 @@ fn warn_of_proxy(peer: IpAddr) {
         "X-Forwarded-For came from a peer that is not trusted, so all guests behind it share one \
          address's limits. If it is your proxy, serve with --trusted-proxy {shown}"
     );
-}
-
-/// Logs no id, key, address, token or body, since a log outlives any retention.
-fn logged(response: Response, tenant: &Tenant, route: &str, started: Instant) -> Response {
-    let refusal = response.extensions().get::<Refusal>();
-    tracing::info!(
-        host = tenant.host.config().id().as_str(),
-        route,
-        status = response.status().as_u16(),
-        reason = refusal.map(|refusal| refusal.reason.as_str()),
-        micros = started.elapsed().as_micros() as u64,
-    );
-    response
 }
 
 /// The domain in `Host`, or else in the URI. It is empty if there is neither.
