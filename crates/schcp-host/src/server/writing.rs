@@ -60,6 +60,10 @@ impl Ledger<'_, '_> {
         write: impl Fn(&mut Ledger<'_, '_>) -> Result<T, TxError> + Send + 'static,
     ) -> Result<Attempt<T>, StoreError> {
         self.lock()?;
+        if self.tenant.backend.is_some() {
+            // Its reads name a reservation with a random id, which would be another at each start.
+            self.tx.run_straight_through();
+        }
         self.attempt(Box::new(write))
     }
 
@@ -74,20 +78,38 @@ impl Ledger<'_, '_> {
 
 impl Shared {
     /// Runs `work` on a host's records in one transaction, and returns once that is durable.
+    ///
+    /// It may be stopped at any statement and started again, so it must have no other effect.
     pub(super) async fn transact<T: Send + 'static>(
+        &self,
+        tenant: &Arc<Tenant>,
+        now: Timestamp,
+        work: impl Fn(&mut Ledger<'_, '_>) -> Result<T, TxError> + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let own = tenant.clone();
+        let clock = self.settings.clock.clone();
+        let outcome = self.store.run_restartable(tenant.host.config().id(), move |tx| {
+            Outcome::of(work(&mut Ledger::new(tx, &own, &clock, now)))
+        });
+        outcome.await?.into_result()
+    }
+
+    /// The same under the host's lock, for work that is run once.
+    async fn transact_locked<T: Send + 'static>(
         &self,
         tenant: &Arc<Tenant>,
         now: Timestamp,
         work: impl FnOnce(&mut Ledger<'_, '_>) -> Result<T, TxError> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let tenant = tenant.clone();
+        let own = tenant.clone();
         let clock = self.settings.clock.clone();
-        let outcome =
-            self.store.run(move |tx| Outcome::of(work(&mut Ledger::new(tx, &tenant, &clock, now))));
+        let outcome = self.store.run_locked(tenant.host.config().id(), move |tx| {
+            Outcome::of(work(&mut Ledger::new(tx, &own, &clock, now)))
+        });
         outcome.await?.into_result()
     }
 
-    /// The same under the host's lock, for work that cannot be refused and needs no backend.
+    /// The same as of the present, for work that cannot be refused and needs no backend.
     pub(super) async fn in_ledger<T: Send + 'static>(
         &self,
         tenant: &Arc<Tenant>,
@@ -97,7 +119,7 @@ impl Shared {
             ledger.lock()?;
             Ok(work(ledger)?)
         };
-        self.transact(tenant, (self.settings.clock)(), locked).await
+        self.transact_locked(tenant, (self.settings.clock)(), locked).await
     }
 
     /// Runs a write from start to end.
@@ -107,7 +129,8 @@ impl Shared {
         write: impl Fn(&mut Ledger<'_, '_>) -> Result<T, TxError> + Send + 'static,
     ) -> Result<T, Refusal> {
         let now = (self.settings.clock)();
-        let attempt = self.transact(tenant, now, |ledger| Ok(ledger.begin_write(write)?)).await?;
+        let attempt =
+            self.transact_locked(tenant, now, |ledger| Ok(ledger.begin_write(write)?)).await?;
         self.finish_write(tenant, attempt).await
     }
 
@@ -127,9 +150,7 @@ impl Shared {
             };
             let verdict = self.ask_backend(tenant, &call).await?;
             dealings.asked.push(Asked { call: *call, verdict });
-            let again = self.transact(tenant, now, move |ledger| {
-                // Not `ledger.lock()`, which would move `now` on.
-                ledger.tx.lock(ledger.id)?;
+            let again = self.transact_locked(tenant, now, move |ledger| {
                 ledger.dealings = dealings;
                 Ok(ledger.attempt(write)?)
             });

@@ -14,6 +14,7 @@ mod feed;
 mod meetings;
 mod model;
 mod mounting;
+mod neighbours;
 mod nodes;
 mod owner_view;
 mod page;
