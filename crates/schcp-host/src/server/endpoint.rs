@@ -1,18 +1,17 @@
 //! A signed request to one host's endpoint. [`Shared::answer`] reads like spec §9.3.
 
+use std::cell::OnceCell;
 use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::Request;
 use schcp_auth::{Route, SignedRequest, VerifiedMandate};
-use schcp_engine::{BookingRecord, Busy, Call, success_status};
-use schcp_types::{
-    AvailabilityRequest, OwnerReason, OwnerView, PrincipalId, Refusal, Timestamp, parse_body,
-    require,
-};
+use schcp_engine::{BookingRecord, Call, success_status};
+use schcp_types::{OwnerReason, OwnerView, PrincipalId, Refusal, Timestamp, parse_body, require};
 
 use super::Shared;
 use super::answer::Answer;
+use super::availability::Search;
 use super::guest::GuestWrite;
 use super::idempotency::Retry;
 use super::ledger::{Ledger, TxError};
@@ -27,6 +26,7 @@ use crate::nonces::replayed;
 use crate::store::StoredAnswer;
 
 /// Who may ask.
+#[derive(Clone, Copy)]
 enum Access {
     Anyone,
     /// `claimed` is the principal that the request can show it speaks for.
@@ -38,7 +38,7 @@ enum Access {
 /// How far the store's thread took a request. All requests share that thread, so the slow work of
 /// answering, and any call to a backend, is left to [`Shared::finish`].
 enum Progress {
-    Busy { query: AvailabilityRequest, busy: Busy },
+    Search(Search),
     Booking { route: Route, record: Box<BookingRecord>, mandate: VerifiedMandate },
     View(Box<OwnerView>),
     Write(Box<Attempt<Answer>>),
@@ -65,13 +65,15 @@ impl Shared {
 
         let rates = self.rates.clone();
         let limits = self.settings.limits;
+        let charged = OnceCell::new();
         // One transaction for the nonce and the work, so that a request costs one sync.
         let progress = self.transact(tenant, now, move |ledger| {
             ledger.spend_nonce(&signed)?; // 2
             ledger.admit(access)?; // 3
-            let caller = caller?; // 4
-            rates.spend_for(ledger.id, &caller, route.of_guest(), address)?; // 4
-            ledger.perform(route, incoming, &caller, address, limits) // 5 to 12
+            let caller = caller.as_ref().map_err(Refusal::clone)?; // 4
+            let charge = || rates.spend_for(ledger.id, caller, route.of_guest(), address);
+            charged.get_or_init(charge).clone()?; // 4, once however often this is started
+            ledger.perform(route.clone(), &incoming, caller, address, limits) // 5 to 12
         });
         // With a backend, a write goes through 5 to 12 again after each call to it.
         self.finish(tenant, progress.await?, now).await
@@ -84,8 +86,8 @@ impl Shared {
         now: Timestamp,
     ) -> Result<Answer, Refusal> {
         match progress {
-            Progress::Busy { query, busy } => {
-                let availability = self.availability(tenant, &query, busy, now).await?;
+            Progress::Search(search) => {
+                let availability = self.finish_search(tenant, search, now).await?;
                 Ok(Answer::json(success_status(&Route::Availability, None), &availability))
             }
             Progress::Booking { route, record, mandate } => {
@@ -135,7 +137,7 @@ impl Ledger<'_, '_> {
     fn perform(
         &mut self,
         route: SignedRoute,
-        incoming: Incoming,
+        incoming: &Incoming,
         caller: &Caller,
         address: IpAddr,
         limits: Limits,
@@ -143,10 +145,7 @@ impl Ledger<'_, '_> {
         let body = incoming.request.body().clone();
         match route {
             SignedRoute::Guest(Route::Availability) => {
-                let query: AvailabilityRequest = parse_body(&body)?;
-                let reach = self.host.schedule_for(&query, self.now)?.reach(query.from..query.to);
-                let busy = self.tx.busy(self.id, &reach, None, self.now)?;
-                Ok(Progress::Busy { query, busy })
+                Ok(Progress::Search(self.begin_search(parse_body(&body)?)?))
             }
             SignedRoute::Guest(Route::Read(id)) => {
                 require!(body.is_empty(), InvalidBody, "this route takes no body");
@@ -159,7 +158,7 @@ impl Ledger<'_, '_> {
             }
             SignedRoute::Guest(route) => {
                 let mandate = caller.mandate()?.clone();
-                let retry = Retry::of(&incoming, self.id, mandate.principal())?;
+                let retry = Retry::of(incoming, self.id, mandate.principal())?;
                 let write = GuestWrite::new(route, mandate, body, address, limits)?;
                 let attempt = self.begin_write(move |ledger| {
                     ledger.idempotently(retry, |ledger| write.perform(ledger))
@@ -171,7 +170,7 @@ impl Ledger<'_, '_> {
                 Ok(Progress::View(self.view(parse_body(&body)?)?.into()))
             }
             SignedRoute::OwnerAct => {
-                let retry = Retry::of(&incoming, self.id, self.owner(caller)?)?;
+                let retry = Retry::of(incoming, self.id, self.owner(caller)?)?;
                 let attempt = self.begin_write(move |ledger| {
                     ledger.idempotently(retry, |ledger| {
                         let outcome = ledger.act(parse_body(&body)?)?;

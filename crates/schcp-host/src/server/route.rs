@@ -4,6 +4,7 @@ use http::Method;
 use schcp_auth::Route;
 use schcp_types::{Capability, DiscoveryDocument};
 
+#[derive(Clone)]
 pub(super) enum SignedRoute {
     Guest(Route),
     OwnerView,
