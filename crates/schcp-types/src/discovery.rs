@@ -13,8 +13,8 @@ use url::Url;
 
 use crate::value::as_text;
 use crate::{
-    Domain, Duration, Endpoint, HostId, HttpsUrl, InvalidValue, Label, List, Note, Operator,
-    PrincipalId, Service, ServiceId, Zone,
+    AsksFor, Domain, Duration, Endpoint, HostId, HttpsUrl, InvalidValue, Label, List, Note,
+    Operator, PrincipalId, Service, ServiceId, Zone,
 };
 
 /// The version that this crate speaks, as sent in `SchCP-Version`.
@@ -70,6 +70,8 @@ pub struct DiscoveryDocument {
     pub services: List<Service, 100>,
     /// Its rules for every booking.
     pub policies: Policies,
+    /// What it would like to know about a guest, if it lists `guest_details` (§10.4).
+    pub asks_for: Option<AsksFor>,
 }
 
 impl DiscoveryDocument {

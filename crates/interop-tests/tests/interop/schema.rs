@@ -36,7 +36,7 @@ fn definitions() -> BTreeMap<&'static str, Definition> {
         DiscoveryDocument OperatorDocument Refusal Webhook MandateClaims OfferClaims ReceiptClaims MeetingClaims AcceptanceClaims
         RuleClaims AvailabilityRequest Availability HoldRequest Hold ConfirmRequest ChangeOfferRequest Proposal ChangeRequest
         CancelRequest AcceptRequest CommitRequest ReviseRequest Event ListRequest ListReply ListClaims RevokeRequest
-        RevocationClaims
+        RevocationClaims AsksFor
     }
 }
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use canonical_jose::{JwsError, JwtError, Sha256Digest, Thumbprint, UnverifiedJwt};
 use schcp_types::{
-    Approved, CLOCK_SKEW, Consent, Endpoint, MandateClaims, PrincipalId, Reason, Refusal, Scope,
-    Timestamp, Token, require,
+    Approved, CLOCK_SKEW, Consent, Endpoint, MadeBy, MandateClaims, PrincipalId, Reason, Refusal,
+    Scope, Timestamp, Token, require,
 };
 
 use super::Mandate;
@@ -147,6 +147,12 @@ impl Chain {
     /// The agent that the last link was given to.
     pub fn holder(&self) -> Thumbprint {
         self.0.last().unwrap_or(self.root()).cnf.jkt
+    }
+
+    /// The agents that are answerable for whatever is made under it.
+    pub fn made_by(&self) -> MadeBy {
+        let has_child = self.0.len() > 1;
+        MadeBy { agent: self.holder(), delegated_by: has_child.then_some(self.root().cnf.jkt) }
     }
 
     /// Whether every link has started and none has expired.

@@ -1,7 +1,7 @@
 //! `extensions.json`
 
 use schcp_contracts::{Holdings, ListPage, Revocation};
-use schcp_types::{ListRequest, RevokeRequest, UnixTime};
+use schcp_types::{DiscoveryDocument, ListRequest, RevokeRequest, UnixTime};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -48,4 +48,10 @@ pub(super) fn revocation(case: &Value) -> Output {
     let token = input(case, "revocation")?;
     let verified = Revocation::verify(&token, &input(case, "request")?, &host(case)?);
     Ok(guest_outcome(verified.map(|revocation| json!({ "until": revocation.claims().until }))))
+}
+
+pub(super) fn details(case: &Value) -> Output {
+    let document: DiscoveryDocument = body(&case["document"])?;
+    let missing = document.missing_details(Some(&input(case, "guest")?));
+    Ok(guest_outcome(Ok(json!({ "missing": missing }))))
 }

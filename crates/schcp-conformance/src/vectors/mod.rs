@@ -87,6 +87,7 @@ fn sections(file: &str) -> Option<&'static [(&'static str, Run)]> {
             ("lists", extensions::list),
             ("revoke_requests", extensions::revoke_request),
             ("revocations", extensions::revocation),
+            ("details", extensions::details),
         ],
         _ => return None,
     })

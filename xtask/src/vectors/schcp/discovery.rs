@@ -25,7 +25,7 @@ pub(crate) fn file() -> Value {
     })
 }
 
-fn document(changes: Value) -> Value {
+pub(super) fn document(changes: Value) -> Value {
     let sound = json!({
         "schcp": "0.4",
         "host": {

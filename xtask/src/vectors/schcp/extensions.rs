@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::cast::*;
+use super::discovery::document;
 use super::{accept, case, patched, refuse, reject};
 
 const YEAR: i64 = 366 * DAY;
@@ -13,10 +14,12 @@ pub(crate) fn file() -> Value {
             lists: whether a guest takes the list that these pages make, each a request and its reply, and what it then has. \
             with_offer is whether it has a booking's offer, and made_by is absent where the list has none. \
             revoke_requests: whether a host takes request, signed by the key whose thumbprint is signer, at now. \
-            revocations: whether a guest that sent request can rely on the token in revocation.",
+            revocations: whether a guest that sent request can rely on the token in revocation. \
+            details: what the host of document asks for and guest lacks, as name and then one of phone, email and phone_or_email.",
         "lists": super::lists::cases(),
         "revoke_requests": revoke_requests(),
         "revocations": revocations(),
+        "details": details(),
     })
 }
 
@@ -82,5 +85,35 @@ fn revocations() -> Vec<Value> {
         read("typ-of-a-receipt", host_signed("receipt", &sound), reject("wrong_type")),
         read("by-a-stranger", by_a_stranger, reject("unknown_key")),
         read("tampered", tampered(&shorter, &sound), reject("bad_signature")),
+    ]
+}
+
+fn details() -> Vec<Value> {
+    let at_host = |name, host: Value, guest: Value, missing: &[&str]| {
+        let inputs = json!({ "document": document(host), "guest": guest });
+        case(name, "§10.4", inputs, accept(json!({ "missing": missing })))
+    };
+    let asking = |asks_for| json!({ "capabilities": ["guest_details"], "asks_for": asks_for });
+    let name = || asking(json!({ "name": true }));
+    let phone = || asking(json!({ "phone": true }));
+    let email = || asking(json!({ "email": true }));
+    let either = || asking(json!({ "phone": true, "email": true }));
+    let all = asking(json!({ "name": true, "phone": true, "email": true }));
+    let nothing = || json!({});
+    let with_phone = || json!({ "phone": "555-0100" });
+    let with_email = || json!({ "email": "guest@example.com" });
+    vec![
+        at_host("all", all, nothing(), &["name", "phone_or_email"]),
+        at_host("no-extension", nothing(), nothing(), &[]),
+        at_host("not-listed", json!({ "asks_for": { "name": true } }), nothing(), &[]),
+        at_host("unknown-member", asking(json!({ "birthday": true })), nothing(), &[]),
+        at_host("name/missing", name(), with_phone(), &["name"]),
+        at_host("name/given", name(), json!({ "name": "A guest" }), &[]),
+        at_host("name/false", asking(json!({ "name": false })), nothing(), &[]),
+        at_host("reach/phone-given", phone(), with_phone(), &[]),
+        at_host("reach/email-for-a-phone", phone(), with_email(), &["phone"]),
+        at_host("reach/phone-for-an-email", email(), with_phone(), &["email"]),
+        at_host("reach/either-by-phone", either(), with_phone(), &[]),
+        at_host("reach/either-by-email", either(), with_email(), &[]),
     ]
 }
