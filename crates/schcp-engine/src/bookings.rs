@@ -80,6 +80,7 @@ impl Host {
         let record = BookingRecord {
             booking,
             principal: held.principal,
+            made_by: Some(call.mandate.chain().made_by()),
             guest: request.guest.unwrap_or_default(),
             offer: hold.offer,
             consent,

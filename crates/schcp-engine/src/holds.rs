@@ -51,6 +51,7 @@ impl Host {
         Ok(HoldRecord {
             hold,
             principal: sub,
+            made_by: Some(call.mandate.chain().made_by()),
             occupied,
             title: schedule.service.public.name.clone(),
             retention,

@@ -13,6 +13,7 @@ mod news;
 mod notices;
 mod openings;
 mod owner;
+mod principal;
 mod records;
 mod rota;
 mod schedule;
@@ -29,6 +30,7 @@ pub use config::{
 pub use host::{Host, MAX_SLOTS, success_status};
 pub use news::{Happening, Update};
 pub use notices::{Actor, Change, ChangeKind, Medium, Notice, OwnerNews, Topic, Undelivered};
+pub use principal::RecordPage;
 pub use records::{BookingRecord, HoldRecord, Kept, ProposalRecord, RevisionRecord};
 pub use schcp_units::Percent;
 pub use schedule::{NotFree, Schedule};

@@ -2,7 +2,7 @@
 
 use schcp_types::{
     Booking, Consent, ContractToken, Duration, Guest, Hold, HoldId, HoldStatus, HttpsUrl, Label,
-    PrincipalId, Proposal, ServiceId, Slot, Timestamp, Token,
+    MadeBy, PrincipalId, Proposal, ServiceId, Slot, Timestamp, Token,
 };
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +15,8 @@ pub struct HoldRecord {
     pub hold: Hold,
     /// Whose it is.
     pub principal: PrincipalId,
+    /// The agent that placed it. A record of 0.1.0 has none.
+    pub made_by: Option<MadeBy>,
     /// What it takes up while it is held.
     pub occupied: Occupied,
     /// The service's name when it was offered.
@@ -51,6 +53,8 @@ pub struct BookingRecord {
     pub booking: Booking,
     /// Whose it is.
     pub principal: PrincipalId,
+    /// The agent that confirmed it. A record of 0.1.0 has none.
+    pub made_by: Option<MadeBy>,
     /// The person's details.
     pub guest: Guest,
     /// The offer that it stands on, as evidence.

@@ -5,8 +5,8 @@ use std::num::NonZeroU16;
 use std::path::PathBuf;
 
 use schcp_types::{
-    Access, Approval, ClosedMandate, Domain, Duration, HostId, HostKind, HttpsUrl, Label, Length,
-    Money, Note, PlaceKind, PrincipalId, ServiceId, Zone,
+    Access, Approval, ClosedMandate, Domain, Duration, GuestDetail, HostId, HostKind, HttpsUrl,
+    Label, Length, Money, Note, PlaceKind, PrincipalId, ServiceId, Zone,
 };
 use schcp_units::Percent;
 use serde::{Deserialize, Deserializer};
@@ -45,6 +45,8 @@ pub(super) struct HostFile {
     pub(super) closed_mandate: ClosedMandate,
     #[serde(default)]
     pub(super) allow_wildcard: bool,
+    #[serde(default)]
+    pub(super) asks_for: Vec<GuestDetail>,
     pub(super) max_hold: Option<Spanned<Duration>>,
     pub(super) retention: Option<Duration>,
     pub(super) capacity: Option<Spanned<NonZeroU16>>,
@@ -91,6 +93,7 @@ impl HostFile {
             other_keys: Vec::new(),
             closed_mandate: ClosedMandate::default(),
             allow_wildcard: false,
+            asks_for: Vec::new(),
             max_hold: None,
             retention: None,
             capacity: None,

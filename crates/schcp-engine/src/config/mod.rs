@@ -14,8 +14,8 @@ use std::str::FromStr;
 
 use canonical_jose::Jwk;
 use schcp_types::{
-    Capability, DiscoveryDocument, Duration, Endpoint, HostId, HttpsUrl, Line, List, Money,
-    Operator, Policies, PrincipalId, Service, ServiceId, Version, Zone,
+    AsksFor, Capability, DiscoveryDocument, Duration, Endpoint, HostId, HttpsUrl, Line, List,
+    Money, Operator, Policies, PrincipalId, Service, ServiceId, Version, Zone,
 };
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,7 @@ pub struct HostConfig {
     pub(crate) policies: Policies,
     pub(crate) answer_within: Duration,
     pub(crate) meetings: bool,
+    asks_for: Option<AsksFor>,
     owner: Option<PrincipalId>,
     pub(crate) hours: Hours,
     pub(crate) resources: Vec<Resource>,
@@ -161,12 +162,14 @@ impl HostConfig {
             endpoint: self.endpoint.clone(),
             operator: self.operator.clone(),
             keys,
-            capabilities: [Capability::Webhooks]
+            capabilities: [Capability::Webhooks, Capability::Listing, Capability::Revoking]
                 .into_iter()
                 .chain(self.meetings.then_some(Capability::Meetings))
+                .chain(self.asks_for.map(|_| Capability::GuestDetails))
                 .collect(),
             services: self.services.map(|service| service.public.clone()),
             policies: self.policies,
+            asks_for: self.asks_for,
         }
     }
 }

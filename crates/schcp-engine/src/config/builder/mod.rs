@@ -6,8 +6,8 @@ mod service;
 use std::num::NonZeroU16;
 
 use schcp_types::{
-    Access, Approval, ClosedMandate, Contact, Domain, Duration, HostId, HostKind, HttpsUrl, Label,
-    Note, PrincipalId, Zone,
+    Access, Approval, ClosedMandate, Contact, Domain, Duration, GuestDetail, HostId, HostKind,
+    HttpsUrl, Label, Note, PrincipalId, Zone,
 };
 use toml::Spanned;
 
@@ -166,6 +166,12 @@ impl HostBuilder {
     /// Whether a mandate that is addressed to any host is accepted.
     pub fn allow_wildcard(mut self, allow: bool) -> Self {
         self.file.allow_wildcard = allow;
+        self
+    }
+
+    /// What guests are asked to give with a booking. With a phone and an email, either will do.
+    pub fn asks_for(mut self, details: impl IntoIterator<Item = GuestDetail>) -> Self {
+        self.file.asks_for = details.into_iter().collect();
         self
     }
 

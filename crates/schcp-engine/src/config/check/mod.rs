@@ -6,7 +6,8 @@ mod service;
 mod values;
 
 use schcp_types::{
-    Contact, Domain, Duration, Endpoint, HostKind, HttpsUrl, Operator, PlaceKind, Policies, Zone,
+    AsksFor, Contact, Domain, Duration, Endpoint, HostKind, HttpsUrl, Operator, PlaceKind,
+    Policies, Zone,
 };
 use toml::Spanned;
 
@@ -103,6 +104,7 @@ fn checked(file: HostFile) -> Result<HostConfig, Mistake> {
         operator: file.operator.map(|domain| Operator { domain: domain.into_inner(), name: None }),
         answer_within: answer_within.unwrap_or(DAY),
         meetings,
+        asks_for: AsksFor::of(&file.asks_for),
         owner: file.owner,
         url,
         endpoint,
