@@ -1,54 +1,20 @@
 //! The host over loopback HTTP, through the verifying client, by the wall clock.
 
-use std::cell::Cell;
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use chrono::{Days, Utc};
 use futures_util::future::try_join_all;
 use schcp_client::Agent;
 use schcp_types::{AvailabilityRequest, Duration, HoldRequest, Timestamp};
 
 use crate::guard::runtime;
-use crate::load::{GUESTS, Latencies, drive, soon};
+use crate::load::{drive, soon};
 use crate::process::megabytes;
 use crate::served::{PRICED_SERVICE, Served, Site};
 use crate::timing::{Row, Timer, median};
 
-const WEEK: usize = 7 * 20;
-const ONE_ROW_COMMITS: &str = "this store's one-row commits";
-
-pub(crate) fn on_sqlite(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let site = Site::new(1, 10)?;
-    let bare = rusqlite::Connection::open(site.0.path().join("bare.db"))?;
-    bare.execute_batch(
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE bare (n BIGINT)",
-    )?;
-    let commits = rate(timer, || Ok(bare.execute_batch("INSERT INTO bare VALUES (1)")?))?;
-    load("host-sqlite", timer, &site.serve(None)?, commits)
-}
-
-pub(crate) fn on_postgres(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let url = std::env::var("SCHCP_TEST_POSTGRES")
-        .context("set SCHCP_TEST_POSTGRES, as .ci/with-postgres does")?;
-    let (mut bare, schema) = (
-        postgres::Client::connect(&url, postgres::NoTls)?,
-        format!("bench_{}", Utc::now().timestamp_micros()),
-    );
-    bare.batch_execute(&format!(
-        "CREATE SCHEMA {schema}; SET search_path = {schema}; CREATE TABLE bare (n BIGINT)"
-    ))?;
-    let commits = rate(timer, || Ok(bare.batch_execute("INSERT INTO bare VALUES (1)")?))?;
-    let site = Site::new(1, 10)?;
-    let rows = load(
-        "host-postgres",
-        timer,
-        &site.serve(Some(&format!("{url}?options=-csearch_path%3D{schema}")))?,
-        commits,
-    );
-    bare.batch_execute(&format!("DROP SCHEMA {schema} CASCADE"))?;
-    rows
-}
+pub(crate) const WEEK: usize = 7 * 20;
 
 /// A week's availability, with the same bookings in that week and a thousand times more beyond it.
 pub(crate) fn scale(timer: &Timer) -> anyhow::Result<Vec<Row>> {
@@ -139,41 +105,7 @@ pub(crate) fn memory(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     [(1, 30.0), (timer.size(10_000, 10), 500.0)].into_iter().map(row).collect()
 }
 
-fn load(name: &str, timer: &Timer, served: &Served, commits: f64) -> anyhow::Result<Vec<Row>> {
-    runtime()?.block_on(async {
-        let (guests, starts, next) =
-            (served.guests(timer.size(GUESTS, 2)).await?, starts(served).await?, Cell::new(0));
-        let (lasting, booking) = (timer.budget * 15, |guest| {
-            book(guest, starts[next.replace(next.get() + 1) % starts.len()])
-        });
-        let row = |what: &str, alone: Latencies, together: Latencies| Row {
-            name: format!("{name}, {what}"),
-            peer: ONE_ROW_COMMITS,
-            ratio: together.per_second() / commits,
-            target: (name == "host-sqlite" && what == "bookings").then_some(0.3),
-            detail: format!(
-                "1 guest: {alone}; {} guests: {together}; commits: {commits:.0}/s",
-                guests.len()
-            ),
-        };
-        let week = |guest| a_week(guest, WEEK);
-        let availability = row(
-            "availability",
-            drive(lasting / 3, &guests[..1], week).await?,
-            drive(lasting, &guests, week).await?,
-        );
-        Ok(vec![
-            availability,
-            row(
-                "bookings",
-                drive(lasting / 3, &guests[..1], booking).await?,
-                drive(lasting, &guests, booking).await?,
-            ),
-        ])
-    })
-}
-
-async fn a_week(guest: &Agent, expected: usize) -> anyhow::Result<()> {
+pub(crate) async fn a_week(guest: &Agent, expected: usize) -> anyhow::Result<()> {
     let page = guest
         .availability(&AvailabilityRequest {
             service_id: "cut".parse()?,
@@ -185,14 +117,14 @@ async fn a_week(guest: &Agent, expected: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
-async fn starts(served: &Served) -> anyhow::Result<Vec<Timestamp>> {
+pub(crate) async fn starts(served: &Served) -> anyhow::Result<Vec<Timestamp>> {
     let slots = served.guests(1).await?[0]
         .slots(&"cut".parse()?, soon()..soon() + Duration::days(360))
         .await?;
     Ok(slots.into_iter().map(|free| free.slot.start).collect())
 }
 
-async fn book(guest: &Agent, start: Timestamp) -> anyhow::Result<()> {
+pub(crate) async fn book(guest: &Agent, start: Timestamp) -> anyhow::Result<()> {
     let offer = guest
         .hold(&HoldRequest { service_id: "cut".parse()?, start, ttl: None, place: None })
         .await?;
@@ -218,13 +150,4 @@ fn copy_bookings(site: &Site, total: u32) -> anyhow::Result<()> {
     let stored: u32 = database.query_row("SELECT COUNT(*) FROM occupancy", [], |row| row.get(0))?;
     ensure!(stored == total, "{stored} bookings are stored, not {total}");
     Ok(())
-}
-
-fn rate(timer: &Timer, mut call: impl FnMut() -> anyhow::Result<()>) -> anyhow::Result<f64> {
-    let (started, mut calls) = (Instant::now(), 0.0);
-    while calls == 0.0 || started.elapsed() < timer.budget * 5 {
-        call()?;
-        calls += 1.0;
-    }
-    Ok(calls / started.elapsed().as_secs_f64())
 }

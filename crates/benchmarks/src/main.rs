@@ -4,10 +4,12 @@ mod assembled;
 mod calendar;
 mod canonical;
 mod chart;
+mod delay;
 mod guard;
 mod host;
 mod load;
 mod meeting;
+mod platform;
 mod process;
 mod receipt;
 mod revocations;
@@ -15,6 +17,7 @@ mod scripts;
 mod served;
 mod server_cost;
 mod signatures;
+mod stores;
 mod timing;
 
 use anyhow::ensure;
@@ -33,10 +36,13 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("token", signatures::token),
     ("signed-request", signatures::request),
     ("server-cost", server_cost::run),
-    ("host-sqlite", host::on_sqlite),
-    ("host-postgres", host::on_postgres),
+    ("host-sqlite", stores::on_sqlite),
+    ("host-postgres", stores::on_postgres),
     ("host-scale", host::scale),
     ("host-memory", host::memory),
+    ("platform-year", platform::year),
+    ("platform-neighbour", platform::neighbour),
+    ("platform-reload", platform::reload),
     ("meeting", meeting::run),
     ("calendar-month", calendar::month),
     ("calendar-attached", host::with_calendar),

@@ -6,9 +6,9 @@ use std::process::{Child, Command, Stdio};
 
 use anyhow::Context;
 use canonical_jose::{PrivateJwk, PrivateKey, Sha256Digest};
-use public_http::Route;
+use public_http::{Deadline, Request, Route, Sending, Transport};
 use schcp_auth::Grant;
-use schcp_client::{Agent, Client, Target};
+use schcp_client::{Agent, Client, Host, Target};
 use schcp_types::{Duration, Scope};
 use tempfile::TempDir;
 
@@ -48,11 +48,15 @@ impl Site {
     }
 
     pub(crate) fn serve_with(&self, options: &[&str]) -> anyhow::Result<Served> {
+        self.serve_limited(&[options, &["--no-limits"]].concat())
+    }
+
+    pub(crate) fn serve_limited(&self, options: &[&str]) -> anyhow::Result<Served> {
         let mut command = Command::new(program("schcp")?);
         command
             .arg("serve")
             .arg(self.0.path())
-            .args(["--listen", "127.0.0.1:0", "--no-limits"])
+            .args(["--listen", "127.0.0.1:0"])
             .env_remove("SCHCP_DB");
         command.args(options).stderr(fs::File::create(self.0.path().join("log"))?);
         let mut process =
@@ -60,13 +64,15 @@ impl Site {
         let banner = BufReader::new(process.stdout.as_mut().context("no pipe")?).lines().next();
         let banner = banner
             .with_context(|| fs::read_to_string(self.0.path().join("log")).unwrap_or_default())??;
-        Ok(Served { url: banner.rsplit(' ').next().unwrap_or_default().into(), process })
+        let url = banner.rsplit(' ').next().unwrap_or_default();
+        Ok(Served { client: client_at(url)?, url: url.into(), process })
     }
 }
 
 pub(crate) struct Served {
     pub(crate) process: Child,
     url: String,
+    client: Client,
 }
 
 impl Served {
@@ -85,24 +91,61 @@ impl Served {
         count: u32,
         client: &Client,
     ) -> anyhow::Result<Vec<Agent>> {
-        let host = self
-            .client()?
-            .discover(&Target::AtOperator("platform.example".parse()?, "h0".parse()?))
-            .await?;
-        let guest = |number| {
-            let agent = Agent::new(client.clone(), host.clone(), key(&format!("agent {number}")));
-            let grant = Grant {
-                id: "benchmark".parse()?,
-                agent: agent.thumbprint(),
-                audience: (&host.document().endpoint).into(),
-                scope: vec![Scope::Hold, Scope::Book].try_into()?,
-                constraints: Default::default(),
-                issued: client.now(),
-                expires: client.now() + Duration::days(1),
-            };
-            Ok(agent.with_mandate(grant.sign(&key(&format!("person {number}")))?)?)
-        };
-        (0..count).map(guest).collect()
+        let host = self.discover(0).await?;
+        (0..count).map(|number| guest(client, &host, number)).collect()
+    }
+
+    /// The guest with this `number`, at the host with that one.
+    pub(crate) async fn guest_at(&self, host: u32, number: u32) -> anyhow::Result<Agent> {
+        guest(&self.client, &self.discover(host).await?, number)
+    }
+
+    /// The same, as a proxy would pass on its requests from `address`.
+    pub(crate) async fn guest_from(
+        &self,
+        address: &'static str,
+        host: u32,
+        number: u32,
+    ) -> anyhow::Result<Agent> {
+        let proxy = Proxy { http: http_to(&self.url)?, address };
+        let client = Client::new(public_http::Client::with_transport(proxy));
+        let target = target(host)?;
+        guest(&client, &client.discover(&target).await?, number)
+    }
+
+    async fn discover(&self, host: u32) -> anyhow::Result<Host> {
+        Ok(self.client.discover(&target(host)?).await?)
+    }
+}
+
+fn target(host: u32) -> anyhow::Result<Target> {
+    Ok(Target::AtOperator("platform.example".parse()?, format!("h{host}").parse()?))
+}
+
+fn guest(client: &Client, host: &Host, number: u32) -> anyhow::Result<Agent> {
+    let agent = Agent::new(client.clone(), host.clone(), key(&format!("agent {number}")));
+    let grant = Grant {
+        id: "benchmark".parse()?,
+        agent: agent.thumbprint(),
+        audience: (&host.document().endpoint).into(),
+        scope: vec![Scope::Hold, Scope::Book].try_into()?,
+        constraints: Default::default(),
+        issued: client.now(),
+        expires: client.now() + Duration::days(1),
+    };
+    Ok(agent.with_mandate(grant.sign(&key(&format!("person {number}")))?)?)
+}
+
+/// Names the guest's address in `X-Forwarded-For`. The connection itself is on loopback.
+struct Proxy {
+    http: public_http::Client,
+    address: &'static str,
+}
+
+impl Transport for Proxy {
+    fn send(&self, mut request: Request) -> Sending<'_> {
+        request.headers.insert("x-forwarded-for", http::HeaderValue::from_static(self.address));
+        Box::pin(self.http.send(request, Deadline::after(std::time::Duration::from_secs(60))))
     }
 }
 
@@ -114,9 +157,11 @@ impl Drop for Served {
 }
 
 pub(crate) fn client_at(url: &str) -> anyhow::Result<Client> {
-    Ok(Client::new(
-        public_http::Client::builder().route(Route::new("platform.example", url)?).build()?,
-    ))
+    Ok(Client::new(http_to(url)?))
+}
+
+fn http_to(url: &str) -> anyhow::Result<public_http::Client> {
+    Ok(public_http::Client::builder().route(Route::new("platform.example", url)?).build()?)
 }
 
 pub(crate) fn key(name: &str) -> PrivateKey {

@@ -11,16 +11,17 @@ use super::Database;
 use crate::local_time::show_slot;
 
 /// Where it serves. This comes first, since scripts read the address from the first line.
-pub(super) fn greeting(hosts: &[Host], address: SocketAddr, database: &Database) -> Vec<String> {
+pub(super) fn serving(first_name: &str, hosts: usize, address: SocketAddr) -> String {
+    match hosts {
+        1 => format!("Serving {first_name} on http://{address}"),
+        _ => format!("Serving {hosts} hosts on http://{address}"),
+    }
+}
+
+/// Call it before the database is opened, which makes it.
+pub(super) fn kept_in(database: &Database) -> String {
     let new = if database.is_new() { ", which is new and empty" } else { "" };
-    let serving = match hosts {
-        [only] => only.discovery().host.name.to_string(),
-        _ => format!("{} hosts", hosts.len()),
-    };
-    vec![
-        format!("Serving {serving} on http://{address}"),
-        format!("Bookings are kept in {database}{new}."),
-    ]
+    format!("Bookings are kept in {database}{new}.")
 }
 
 /// Commands to try at one host.
@@ -67,7 +68,7 @@ fn resolve_options(document: &DiscoveryDocument, address: SocketAddr) -> String 
 }
 
 /// What the host files and the store disagree on. It names no guest, since it may end up in a log.
-pub(super) fn findings(review: &Review, zones: &HashMap<HostId, Zone>) -> Vec<String> {
+pub(super) fn findings(review: &Review, zones: &HashMap<&HostId, Zone>) -> Vec<String> {
     let mut lines = Vec::new();
     for (host, stranded) in &review.stranded {
         lines.push(format!("These bookings at {host} stand, but no longer fit its host file:"));

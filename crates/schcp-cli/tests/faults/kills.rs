@@ -20,6 +20,12 @@ async fn one_of_two_nodes_on_postgres() {
     kill_under_load(Shop::on_postgres().await, 2).await;
 }
 
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SCHCP_TEST_POSTGRES and PgBouncer"]
+async fn one_of_two_nodes_behind_a_pooler() {
+    kill_under_load(Shop::behind_a_pooler().await, 2).await;
+}
+
 async fn kill_under_load(shop: Shop, nodes: usize) {
     let mut random = fastrand::Rng::with_seed(setting("SCHCP_SEED").unwrap_or(1).into());
     let (street, kills) = (Street::default(), setting("SCHCP_KILLS").unwrap_or(10));

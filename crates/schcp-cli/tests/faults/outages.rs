@@ -41,7 +41,17 @@ async fn a_full_disk_is_a_503_until_there_is_room() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs SCHCP_TEST_POSTGRES"]
 async fn a_database_that_is_away_is_a_503_until_it_is_back() {
-    let (shop, street) = (Shop::on_postgres().await, Street::default());
+    away_and_back(Shop::on_postgres().await).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs SCHCP_TEST_POSTGRES and PgBouncer"]
+async fn so_is_a_pooler_that_is_away() {
+    away_and_back(Shop::behind_a_pooler().await).await;
+}
+
+async fn away_and_back(shop: Shop) {
+    let street = Street::default();
     let (link, through) = relay(&shop.database).await;
     let mut serve = shop.command("--no-limits");
     serve.env("SCHCP_DB", through.as_str());

@@ -11,6 +11,7 @@ use schcp_types::{PrincipalId, Timestamp, Webhook, parse_body};
 use tokio::net::TcpListener;
 
 use crate::desk::{Desk, Serving};
+use crate::managed::Pooler;
 
 pub(crate) const ENDPOINT: &str = "https://shop.example/schcp";
 pub(crate) const SLOTS_A_DAY: u32 = 120;
@@ -23,6 +24,7 @@ pub(crate) struct Shop {
     /// What `--db` would name.
     pub(crate) database: String,
     pub(crate) inbox: Inbox,
+    _pooler: Option<Pooler>,
 }
 
 impl Shop {
@@ -37,11 +39,16 @@ impl Shop {
         );
         desk.write("host.toml", &file);
         let database = desk.0.path().join("schcp.db").display().to_string();
-        Self { desk, database, inbox: Inbox::open().await }
+        Self { desk, database, inbox: Inbox::open().await, _pooler: None }
     }
 
     pub(crate) async fn on_postgres() -> Self {
         Self { database: new_postgres_database(), ..Self::on_sqlite().await }
+    }
+
+    pub(crate) async fn behind_a_pooler() -> Self {
+        let pooler = Pooler::before(&new_postgres_database()).await;
+        Self { database: pooler.url.clone(), _pooler: Some(pooler), ..Self::on_sqlite().await }
     }
 
     pub(crate) fn is_on_postgres(&self) -> bool {

@@ -130,6 +130,14 @@ impl Store {
         submit(&self.0.for_long_reads, Some(host.clone()), once(work)).await
     }
 
+    /// The same for a read that is about no one host.
+    pub(crate) async fn read_all<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Tx<'_>) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        submit(&self.0.for_long_reads, None, once(work)).await
+    }
+
     /// Checkpoints, so that no erased text stays in a log file.
     pub(crate) async fn scrub(&self) {
         let (waiting, done) = oneshot::channel::<()>();

@@ -1,36 +1,45 @@
 //! `schcp serve`
 
+mod host_files;
+mod reload;
+
 use std::collections::BTreeSet;
 use std::io::{self, IsTerminal};
 use std::net::{IpAddr, SocketAddr};
 use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail};
 use clap::Args;
-use cli_support::{Exit, print_line};
+use cli_support::{Exit, print_line, warn};
 use ipnet::IpNet;
-use schcp_engine::Host;
 use schcp_host::{Limits, Server, Settings};
-use tokio::net::TcpSocket;
+use tokio::net::{TcpListener, TcpSocket};
 use tracing::level_filters::LevelFilter;
 
-use super::{Database, banner, read_host_file, report_unbookable};
-use crate::key_file;
+use self::host_files::HostFiles;
+use self::reload::Hangups;
+use super::{Database, banner};
 use crate::reach::Network;
 use crate::system::stop_signal;
 
 #[derive(Args)]
 pub(crate) struct Serve {
-    /// Host files, or folders of them
+    /// Host files, or folders of them; SIGHUP reads them again
     #[arg(value_name = "CONFIG", default_value = "host.toml")]
     configs: Vec<PathBuf>,
+    /// Only say whether every host file can be served, and name each that cannot
+    #[arg(long)]
+    check: bool,
     /// A SQLite file, or postgres://… for several nodes [default: schcp.db, beside the host files]
     #[arg(long, value_name = "URL", env = "SCHCP_DB", hide_env_values = true)]
     db: Option<String>,
     /// The address to serve plain HTTP on, behind a proxy that ends TLS
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
+    /// Serve /metrics for Prometheus on this address, which must not be public
+    #[arg(long, value_name = "ADDR")]
+    metrics: Option<SocketAddr>,
     /// Believe X-Forwarded-For from this address or network; may be repeated
     #[arg(long, value_name = "CIDR", value_parser = network)]
     trusted_proxy: Vec<IpNet>,
@@ -80,54 +89,95 @@ struct LimitOptions {
 
 impl Serve {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
+        let mut files = HostFiles::new(self.configs.clone());
+        if self.check {
+            return reload::check(files);
+        }
         start_logging(self.log);
-
-        let max_connections = self.max_connections;
-        #[cfg(unix)]
-        let max_connections = super::resources::room_for(max_connections);
+        let hangups = Hangups::catch()?;
         #[cfg(unix)]
         super::resources::outlive_file_size_limit()?;
 
-        let files = host_files(&self.configs)?;
-        let hosts = files.iter().map(|path| load(path)).collect::<anyhow::Result<Vec<_>>>()?;
+        let changes = files.read()?;
+        let Some(first_host) = changes.hosts().next() else {
+            return Err(nothing_to_serve(changes.mistakes));
+        };
         let database = match &self.db {
             Some(location) => Database::parse(location)?,
-            None => default_database(&files)?,
+            None => default_database(changes.paths())?,
         };
-        let listener = listen(self.listen).with_context(|| {
-            format!("cannot listen on {}; choose another with --listen", self.listen)
-        })?;
+        let listener = listen(self.listen, "--listen")?;
+        let metrics = self.metrics.map(|address| listen(address, "--metrics")).transpose()?;
         let address = listener.local_addr()?;
-        let mut lines = banner::greeting(&hosts, address, &database);
-        let suggestions = banner::suggestions(&hosts[0], address);
-        let configs = hosts.iter().map(Host::config);
-        let zones = configs.map(|config| (config.id().clone(), config.timezone())).collect();
+        let first_name = first_host.discovery().host.name.to_string();
+        let suggestions = banner::suggestions(first_host, address);
+        let kept_in = banner::kept_in(&database);
+
+        let settings = self.settings().await?;
+        let server = Server::new([], database.open()?, settings)?;
+        let mistakes = files.apply(changes, &server).mistakes;
+        if files.len() == 0 {
+            return Err(nothing_to_serve(mistakes));
+        }
+        reload::log_mistakes(&mistakes);
+
+        let stopped = stop_signal()?;
+        let mut lines = vec![banner::serving(&first_name, files.len(), address), kept_in];
+        if let Some(metrics) = metrics {
+            lines.push(format!("Metrics are at http://{}/metrics", metrics.local_addr()?));
+            tokio::spawn(server.clone().serve_metrics(metrics));
+        }
+        print_lines(lines);
+        // Beside the serving, since a large store takes a while to review.
+        let reviewed = server.clone();
+        tokio::spawn(async move {
+            print_findings(&reviewed, &files).await;
+            print_lines(suggestions);
+            reload::on_each_hangup(hangups, files, reviewed).await;
+        });
+        server.serve(listener, stopped).await;
+        tracing::info!("stopped");
+        Ok(Exit::Yes)
+    }
+
+    async fn settings(self) -> anyhow::Result<Settings> {
+        let max_connections = self.max_connections;
+        #[cfg(unix)]
+        let max_connections = super::resources::room_for(max_connections);
 
         let mut outbound = None;
         if self.reach.is_given() {
             let (http, _) = self.reach.http(Vec::new()).await?;
             outbound = Some(http);
         }
-        let settings = Settings::default()
+        Ok(Settings::default()
             .with_limits(self.limits.into())
             .with_max_connections(max_connections)
             .with_trusted_proxies(self.trusted_proxy)
-            .with_outbound(outbound);
-        let server = Server::new(hosts, database.open()?, settings)?;
-        let stopped = stop_signal()?;
-        // Neither a store that fails for now, nor a reader that has gone, is a reason not to serve.
-        match server.review().await {
-            Ok(review) => lines.extend(banner::findings(&review, &zones)),
-            Err(error) => {
-                tracing::error!(%error, "cannot compare the bookings with the host files")
-            }
-        }
-        lines.extend(suggestions);
-        let _ = lines.iter().try_for_each(print_line);
-        server.serve(listener, stopped).await;
-        tracing::info!("stopped");
-        Ok(Exit::Yes)
+            .with_outbound(outbound))
     }
+}
+
+/// Names every mistake: the last as the error, and the others before it.
+fn nothing_to_serve(mut mistakes: Vec<anyhow::Error>) -> anyhow::Error {
+    let last = mistakes.pop();
+    for mistake in mistakes {
+        warn(format_args!("{mistake:#}"));
+    }
+    last.unwrap_or_else(|| anyhow!("there is no .toml host file there; `schcp init` writes one"))
+}
+
+/// A store that fails for now is no reason not to serve.
+async fn print_findings(server: &Server, files: &HostFiles) {
+    match server.review().await {
+        Ok(review) => print_lines(banner::findings(&review, &files.zones())),
+        Err(error) => tracing::error!(%error, "cannot compare the bookings with the host files"),
+    }
+}
+
+/// Nor is a reader that has gone.
+fn print_lines(lines: Vec<String>) {
+    let _ = lines.iter().try_for_each(print_line);
 }
 
 impl From<LimitOptions> for Limits {
@@ -157,27 +207,8 @@ fn start_logging(level: LevelFilter) {
     if io::stderr().is_terminal() { logs.init() } else { logs.json().flatten_event(true).init() }
 }
 
-fn host_files(configs: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for config in configs {
-        if config.is_dir() {
-            for entry in config.read_dir()? {
-                let path = entry?.path();
-                if path.extension().is_some_and(|extension| extension == "toml") {
-                    files.push(path);
-                }
-            }
-        } else {
-            files.push(config.clone());
-        }
-    }
-    ensure!(!files.is_empty(), "there is no .toml host file there; `schcp init` writes one");
-    files.sort();
-    Ok(files)
-}
-
 /// Beside the real host files, so that another folder or a link cannot show an empty calendar.
-fn default_database(files: &[PathBuf]) -> anyhow::Result<Database> {
+fn default_database<'a>(files: impl Iterator<Item = &'a Path>) -> anyhow::Result<Database> {
     let mut places = BTreeSet::new();
     for file in files {
         places.insert(file.canonicalize()?.with_file_name("schcp.db"));
@@ -188,26 +219,12 @@ fn default_database(files: &[PathBuf]) -> anyhow::Result<Database> {
     }
 }
 
-fn load(path: &Path) -> anyhow::Result<Host> {
-    let config = read_host_file(path)?;
-    report_unbookable(path, &config);
-
-    let key = config.key.clone().unwrap_or_else(|| path.with_extension("jwk"));
-    ensure!(
-        key.exists(),
-        "{} has no signing key; restore it, or make one with: schcp keygen {}",
-        path.display(),
-        key.display()
-    );
-    let mut others = Vec::new();
-    for name in &config.other_keys {
-        others.push(key_file::read_public(name)?);
-    }
-    Host::new(config, key_file::read_private(&key)?, others)
-        .with_context(|| format!("{}: other_keys", path.display()))
+fn listen(address: SocketAddr, option: &str) -> anyhow::Result<TcpListener> {
+    bind(address)
+        .with_context(|| format!("cannot listen on {address}; choose another with {option}"))
 }
 
-fn listen(address: SocketAddr) -> io::Result<tokio::net::TcpListener> {
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
