@@ -29,22 +29,33 @@ impl Server {
     pub async fn review(&self) -> Result<Review, StoreError> {
         let now = (self.0.settings.clock)();
         let mut review = Review::default();
-        for (id, count) in self.0.store.run(move |tx| tx.hosts_with_bookings(now)).await? {
-            let Some(tenant) = self.0.tenant(&id) else {
+        for (id, count) in self.0.store.read_all(move |tx| tx.hosts_with_bookings(now)).await? {
+            if self.0.tenant(&id).is_none() {
                 review.unserved.push((id, count.unsigned_abs()));
                 continue;
-            };
-            let clock = self.0.settings.clock.clone();
-            let stranded = self.0.store.run(move |tx| {
-                let stays = tx.stays(tenant.host.config().id(), now)?;
-                Ledger::new(tx, &tenant, &clock, now).stranded(&stays)
-            });
-            let stranded = stranded.await?;
+            }
+            let stranded = self.stranded(&id).await?;
             if !stranded.is_empty() {
                 review.stranded.push((id, stranded));
             }
         }
         Ok(review)
+    }
+
+    /// The first 500 bookings to come that the host `id`, as it now is, leaves without what they need.
+    ///
+    /// # Errors
+    ///
+    /// If the store cannot be read.
+    pub async fn stranded(&self, id: &HostId) -> Result<Vec<Stranded>, StoreError> {
+        let Some(tenant) = self.0.tenant(id) else { return Ok(Vec::new()) };
+        let clock = self.0.settings.clock.clone();
+        let now = clock();
+        let stranded = self.0.store.read(id, move |tx| {
+            let stays = tx.stays(tenant.host.config().id(), now)?;
+            Ledger::new(tx, &tenant, &clock, now).stranded(&stays)
+        });
+        stranded.await
     }
 }
 
