@@ -12,8 +12,8 @@ mod schema;
 mod thumbprint;
 
 pub use base64url::EncodingError;
-pub use digest::Sha256Digest;
-pub use json::{Json, JsonError, MAX_DEPTH, MAX_SAFE_INTEGER, from_slice};
+pub use digest::{Sha256Digest, Sha256Hasher};
+pub use json::{Json, JsonError, MAX_DEPTH, MAX_SAFE_INTEGER, MAX_TREE_BYTES, from_slice};
 pub use jwk::{Jwk, PrivateJwk};
 pub use jws::{JwsError, JwsHeader, UnverifiedJws, VerifiedJws};
 pub use jwt::{Claims, JwtError, KeyHint, UnverifiedJwt};

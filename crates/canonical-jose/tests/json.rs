@@ -148,3 +148,16 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_error_quotes_only_the_start_of_a_long_value() {
+    let long = "é".repeat(10_000);
+    let twice = format!(r#"{{"{long}":1,"{long}":2}}"#);
+    let not_a_number = format!(r#"{{"{long}":"{long}"}}"#);
+    for text in [twice, not_a_number] {
+        let outcome =
+            canonical_jose::from_slice::<std::collections::BTreeMap<String, u8>>(text.as_bytes());
+        let error = outcome.unwrap_err();
+        assert!(error.to_string().len() < 1100 && !error.is_too_large(), "{error}");
+    }
+}

@@ -8,13 +8,22 @@ mod parse;
 mod read;
 
 use std::borrow::Cow;
-use std::fmt;
+use std::fmt::{self, Write};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// The deepest nesting of arrays and objects that parses.
 pub const MAX_DEPTH: usize = 128;
+
+/// The most memory that one parsed value may take, beside the text that it borrows from: 128 MiB.
+///
+/// That holds over a million members or items. Without a limit, a text of very short values
+/// could take 36 times its own size.
+pub const MAX_TREE_BYTES: usize = 128 << 20;
+
+/// The most that an error quotes of a name or a value.
+const MAX_QUOTED_BYTES: usize = 512;
 
 /// The largest integer that every JSON implementation holds exactly: 2^53 - 1.
 pub const MAX_SAFE_INTEGER: u64 = (1 << 53) - 1;
@@ -54,7 +63,8 @@ impl<'a> Json<'a> {
     /// # Errors
     ///
     /// Refuses invalid UTF-8, a byte-order mark, duplicate members, lone surrogates,
-    /// numbers beyond a double, and nesting past [`MAX_DEPTH`].
+    /// numbers beyond a double, nesting past [`MAX_DEPTH`], and values that need more memory
+    /// than [`MAX_TREE_BYTES`].
     pub fn parse(bytes: &'a [u8]) -> Result<Self, JsonError> {
         parse::parse(bytes)
     }
@@ -117,6 +127,23 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// The members, null ones included, in RFC 8785 order, if this is an object.
+    pub fn members(&self) -> Option<impl Iterator<Item = (&str, &Json<'a>)>> {
+        match &self.0 {
+            Node::Object(members) => Some(members.iter().map(|(name, value)| (&**name, value))),
+            _ => None,
+        }
+    }
+
+    /// Removes the member `name`, if this is an object that has one.
+    pub fn remove(&mut self, name: &str) {
+        if let Node::Object(members) = &mut self.0 {
+            let mut kept = std::mem::take(members).into_vec();
+            kept.retain(|(found, _)| found != name);
+            *members = kept.into();
+        }
+    }
+
     /// The number of members, if this is an object.
     pub fn member_count(&self) -> Option<usize> {
         match &self.0 {
@@ -132,13 +159,19 @@ pub struct JsonError {
     /// Member names and array indices, joined by dots. It is empty for the value as a whole.
     path: String,
     cause: String,
+    is_too_large: bool,
 }
 
 impl JsonError {
+    /// Whether the text was refused for needing more memory than [`MAX_TREE_BYTES`].
+    pub fn is_too_large(&self) -> bool {
+        self.is_too_large
+    }
+
     /// The same error, seen from the container in which `step` is its name or index.
     fn inside(mut self, step: impl fmt::Display) -> Self {
-        self.path =
-            if self.path.is_empty() { step.to_string() } else { format!("{step}.{}", self.path) };
+        let step = excerpt(step);
+        self.path = if self.path.is_empty() { step } else { format!("{step}.{}", self.path) };
         self
     }
 }
@@ -154,6 +187,27 @@ impl fmt::Display for JsonError {
 
 impl serde::de::Error for JsonError {
     fn custom<T: fmt::Display>(cause: T) -> Self {
-        Self { path: String::new(), cause: cause.to_string() }
+        Self { path: String::new(), cause: excerpt(cause), is_too_large: false }
+    }
+}
+
+/// The start of `text`. An error may quote its input, which may be megabytes long.
+fn excerpt(text: impl fmt::Display) -> String {
+    let mut excerpt = Excerpt(String::new());
+    if write!(excerpt, "{text}").is_err() {
+        excerpt.0.push('…');
+    }
+    excerpt.0
+}
+
+/// A writer that fails once it holds [`MAX_QUOTED_BYTES`].
+struct Excerpt(String);
+
+impl Write for Excerpt {
+    fn write_str(&mut self, piece: &str) -> fmt::Result {
+        let room = MAX_QUOTED_BYTES - self.0.len();
+        let fits = piece.floor_char_boundary(room);
+        self.0.push_str(&piece[..fits]);
+        if fits < piece.len() { Err(fmt::Error) } else { Ok(()) }
     }
 }

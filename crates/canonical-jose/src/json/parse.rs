@@ -6,16 +6,18 @@ use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 
-use super::{Json, JsonError, MAX_DEPTH, Member, Node, Text};
+use super::{Json, JsonError, MAX_DEPTH, MAX_TREE_BYTES, Member, Node, Text, excerpt};
 
 pub(super) fn parse(bytes: &[u8]) -> Result<Json<'_>, JsonError> {
     let source = str::from_utf8(bytes).map_err(JsonError::custom)?;
     let mut events = serde_json::Deserializer::from_str(source);
     // serde_json's depth limit is one short of ours, which `Builder::descend` enforces.
     events.disable_recursion_limit();
-    let mut builder = Builder { source, depth: 0, open: Vec::with_capacity(48) };
-    builder.open.push(UNNAMED);
-    builder.deserialize(&mut events).map_err(JsonError::custom)?;
+    let mut builder = Builder::new(source);
+    if let Err(cause) = builder.deserialize(&mut events) {
+        let is_too_large = builder.spent > MAX_TREE_BYTES;
+        return Err(JsonError { is_too_large, ..JsonError::custom(cause) });
+    }
     events.end().map_err(JsonError::custom)?;
     let (_, root) = builder.open.swap_remove(0);
     Ok(root)
@@ -24,6 +26,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Json<'_>, JsonError> {
 /// A place on the stack for an array's item, or for the root.
 const UNNAMED: Member<'static> = (Cow::Borrowed(""), Json(Node::Null));
 
+/// About what an allocator adds to each allocation.
+const ALLOCATION_BYTES: usize = 16;
+
 /// The members and items of every open container share a stack, so each container is allocated
 /// once, at its final size. A value is written into its place there, which is far quicker than
 /// handing it back through each call.
@@ -31,9 +36,45 @@ struct Builder<'a> {
     source: &'a str,
     depth: usize,
     open: Vec<Member<'a>>,
+    /// The memory taken so far by the stack, the finished containers and the unescaped text.
+    spent: usize,
 }
 
 impl<'a> Builder<'a> {
+    fn new(source: &'a str) -> Self {
+        let mut open = Vec::with_capacity(48);
+        open.push(UNNAMED);
+        Self { source, depth: 0, open, spent: 0 }
+    }
+
+    /// Counts an allocation of `bytes` against the limit, before it is made.
+    #[inline]
+    fn spend<E: Error>(&mut self, bytes: usize) -> Result<(), E> {
+        self.spent += bytes + ALLOCATION_BYTES;
+        if self.spent > MAX_TREE_BYTES {
+            return Err(too_many_values());
+        }
+        Ok(())
+    }
+
+    /// Makes a place on the stack for a member's value or an array's item.
+    #[inline]
+    fn push<E: Error>(&mut self, place: Member<'a>) -> Result<(), E> {
+        if self.open.len() == self.open.capacity() {
+            self.grow()?;
+        }
+        self.open.push(place);
+        Ok(())
+    }
+
+    #[cold]
+    fn grow<E: Error>(&mut self) -> Result<(), E> {
+        let more = self.open.len() / 2;
+        self.spend(more * size_of::<Member<'_>>())?;
+        self.open.reserve_exact(more);
+        Ok(())
+    }
+
     /// Writes a finished value into the place on top of the stack.
     #[inline]
     fn put<E>(&mut self, node: Node<'a>) -> Result<(), E> {
@@ -62,6 +103,12 @@ impl<'a> Builder<'a> {
         let source = self.source.as_bytes().as_ptr_range();
         !source.contains(&name.as_ptr())
     }
+}
+
+#[cold]
+fn too_many_values<E: Error>() -> E {
+    let limit = MAX_TREE_BYTES >> 20;
+    E::custom(format_args!("too many values to hold in {limit} MiB of memory"))
 }
 
 impl<'a> DeserializeSeed<'a> for &mut Builder<'a> {
@@ -105,27 +152,29 @@ impl<'a> Visitor<'a> for &mut Builder<'a> {
         self.put(Node::String(Cow::Borrowed(text)))
     }
 
-    fn visit_str<E>(self, text: &str) -> Result<(), E> {
+    fn visit_str<E: Error>(self, text: &str) -> Result<(), E> {
+        self.spend(text.len())?;
         self.put(Node::String(Cow::Owned(text.to_owned())))
     }
 
     fn visit_seq<A: SeqAccess<'a>>(self, mut array: A) -> Result<(), A::Error> {
         self.descend()?;
         let first = self.open.len();
-        self.open.push(UNNAMED);
+        self.push(UNNAMED)?;
         while array.next_element_seed(&mut *self)?.is_some() {
-            self.open.push(UNNAMED);
+            self.push(UNNAMED)?;
         }
         // The last place was made for an item that did not come.
         self.open.pop();
         self.depth -= 1;
+        self.spend((self.open.len() - first) * size_of::<Json<'_>>())?;
         let items = self.open.drain(first..).map(|(_, item)| item).collect();
         self.put(Node::Array(items))
     }
 
     fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<(), A::Error> {
         let first = self.open.len();
-        let mut next = object.next_key_seed(Name(&mut self.open))?;
+        let mut next = object.next_key_seed(Name(&mut *self))?;
         if self.open.get(first).is_some_and(|(name, _)| self.is_number_marker(name)) {
             self.open.pop();
             let digits: String = object.next_value()?;
@@ -138,15 +187,16 @@ impl<'a> Visitor<'a> for &mut Builder<'a> {
         self.descend()?;
         while next.is_some() {
             object.next_value_seed(&mut *self)?;
-            next = object.next_key_seed(Name(&mut self.open))?;
+            next = object.next_key_seed(Name(&mut *self))?;
         }
         self.depth -= 1;
 
+        self.spend((self.open.len() - first) * size_of::<Member<'_>>())?;
         let mut members = self.open.split_off(first);
         members.sort_unstable_by(|(left, _), (right, _)| utf16_order(left, right));
         for [(name, _), (next_name, _)] in members.array_windows() {
             if name == next_name {
-                return Err(Error::custom(format_args!("duplicate member {name:?}")));
+                return Err(Error::custom(excerpt(format_args!("duplicate member {name:?}"))));
             }
         }
         self.put(Node::Object(members.into()))
@@ -166,7 +216,7 @@ fn utf16_order(left: &str, right: &str) -> Ordering {
 }
 
 /// Reads a member's name, and pushes a place for its value onto the stack.
-struct Name<'s, 'a>(&'s mut Vec<Member<'a>>);
+struct Name<'s, 'a>(&'s mut Builder<'a>);
 
 impl<'a> DeserializeSeed<'a> for Name<'_, 'a> {
     type Value = ();
@@ -185,13 +235,12 @@ impl<'a> Visitor<'a> for Name<'_, 'a> {
     }
 
     #[inline]
-    fn visit_borrowed_str<E>(self, name: &'a str) -> Result<(), E> {
-        self.0.push((Cow::Borrowed(name), Json(Node::Null)));
-        Ok(())
+    fn visit_borrowed_str<E: Error>(self, name: &'a str) -> Result<(), E> {
+        self.0.push((Cow::Borrowed(name), Json(Node::Null)))
     }
 
-    fn visit_str<E>(self, name: &str) -> Result<(), E> {
-        self.0.push((Cow::Owned(name.to_owned()), Json(Node::Null)));
-        Ok(())
+    fn visit_str<E: Error>(self, name: &str) -> Result<(), E> {
+        self.0.spend(name.len())?;
+        self.0.push((Cow::Owned(name.to_owned()), Json(Node::Null)))
     }
 }
