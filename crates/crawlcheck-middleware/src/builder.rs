@@ -8,7 +8,7 @@ use crawlcheck_guard::Guard;
 use http::header::{CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use public_http::PublicResolver;
-use reqwest::{Certificate, Proxy, Url, redirect, retry};
+use reqwest::{Certificate, Proxy, Url, redirect};
 use reqwest_middleware::{ClientWithMiddleware, Middleware};
 
 use crate::layer::Layer;
@@ -149,7 +149,6 @@ impl GuardedBuilder {
         let unused_proxy = Proxy::custom(|_| None::<Url>);
         let client = client
             .redirect(redirect::Policy::none())
-            .retry(retry::never())
             .dns_resolver(PublicResolver)
             .proxy(unused_proxy)
             .build()?;

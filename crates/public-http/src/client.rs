@@ -32,7 +32,9 @@ impl Client {
         self.0.is_exempt(url)
     }
 
-    /// Sends `request` once. `deadline` also covers reading the response's body.
+    /// Sends `request`. `deadline` also covers reading the response's body.
+    ///
+    /// It is sent again only if an HTTP/2 server says that it did not process it, twice at most.
     ///
     /// # Errors
     ///

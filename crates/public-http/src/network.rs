@@ -66,19 +66,26 @@ impl ClientBuilder {
             }
             None => self.reqwest()?.dns_resolver(PublicResolver),
         };
+        let mut exempt = self.reqwest()?;
+        for route in self.routes.values() {
+            if let Some(address) = route.tls_address() {
+                exempt = exempt.resolve(&route.domain, address);
+            }
+        }
         Ok(Client::with_transport(Network {
             checked: checked.build().map_err(network_error)?,
-            exempt: self.reqwest()?.build().map_err(network_error)?,
+            exempt: exempt.build().map_err(network_error)?,
             settings: self,
         }))
     }
 
     fn reqwest(&self) -> Result<reqwest::ClientBuilder, Error> {
         // Each is stated because another crate in the build may turn reqwest's features on.
+        // Its retry policy stays, which resends only what an HTTP/2 server says that it did not
+        // process (RFC 9113 §8.7).
         let builder = reqwest::Client::builder()
             .tls_backend_preconfigured(TLS.clone().map_err(|error| Error::from_causes(&error))?)
             .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
             .no_proxy()
             .no_gzip()
             .no_brotli()
@@ -112,7 +119,7 @@ impl Network {
         let ClientBuilder { routes, trusted, proxy, .. } = &self.settings;
         let url = &request.url;
         if let Some(destination) =
-            url.domain().and_then(|domain| routes.get(domain)?.applied_to(url))
+            url.domain().and_then(|domain| routes.get(domain)?.request_url(url))
         {
             let host = HeaderValue::from_str(&url[Position::BeforeHost..Position::AfterPort]);
             request.headers.entry(HOST).or_insert(host.map_err(|_| Error::UnsupportedUrl)?);

@@ -1,13 +1,19 @@
 //! An explicit detour for one domain.
 
 use std::fmt;
+use std::net::SocketAddr;
 use std::str::FromStr;
 
 use url::{Host, Position, Url};
 
+use crate::address;
+
 /// Sends one domain's requests to another origin, with their `Host`, path and query kept.
 ///
 /// As text it is `DOMAIN=URL`, such as `shop.example=http://127.0.0.1:4600`.
+///
+/// An https destination that is an IP address must show a certificate for the domain. One that
+/// has a name must show a certificate for that name.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Route {
     pub(crate) domain: String,
@@ -41,6 +47,29 @@ impl Route {
             routed.set_query(url.query());
             routed
         })
+    }
+
+    /// The URL to hand to the HTTP client, whose host is the name that a certificate must have.
+    pub(crate) fn request_url(&self, url: &Url) -> Option<Url> {
+        let mut routed = self.applied_to(url)?;
+        let Some(address) = self.tls_address() else {
+            return Some(routed);
+        };
+        routed.set_host(Some(&self.domain)).ok()?;
+        // With no port in the URL, the client dials the one in `address`. HTTP/2 sends the URL's
+        // authority, which then stays the public one.
+        let port = url.port().map(|_| address.port());
+        routed.set_port(port).ok()?;
+        Some(routed)
+    }
+
+    /// Where the domain is dialled, if the destination is https at an IP address.
+    pub(crate) fn tls_address(&self) -> Option<SocketAddr> {
+        if self.origin.scheme() != "https" {
+            return None;
+        }
+        let ip = address::literal(&self.origin)?;
+        Some(SocketAddr::new(ip, self.origin.port_or_known_default()?))
     }
 }
 
