@@ -12,7 +12,7 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
-use canonical_jose::PrivateKey;
+use canonical_jose::{PrivateKey, Sha256Digest};
 use chrono::{SubsecRound, TimeDelta, Utc};
 use crawlcheck_guard::{
     Action, DIRECTORY_PATH, Decision, Domain, PREFLIGHT_PATH, RECEIPT_HEADER, REVOCATIONS_PATH,
@@ -21,7 +21,7 @@ use crawlcheck_guard::{
 use crawlcheck_lock::{Lock, Tools};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, StatusCode, Uri};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use url::{Url, form_urlencoded};
 
@@ -177,8 +177,24 @@ async fn preflight(State(shared): State<Shared>, body: Bytes) -> Result<Response
     static KEY: LazyLock<PrivateKey> = LazyLock::new(|| issuer::test_key("decisions"));
     let question: Question = canonical_jose::from_slice(&body)?;
     let decision = shared.world().decisions.on(&question);
-    let answer = question.answer(decision, Utc::now());
+    let mut answer = json!(question.answer(decision, Utc::now()));
+    // The mock reads no MCP server, and takes the caller's word for its tools.
+    let AboutServer { mcp } = canonical_jose::from_slice(&body)?;
+    if let Some(approved) = mcp.and_then(|server| server.tools_sha256) {
+        answer["assessed"] = json!({ "expected_tools_sha256": approved, "matches": true });
+    }
     Ok(json(issuer::sign(&KEY, answer)))
+}
+
+/// A preflight's `mcp` member.
+#[derive(Deserialize)]
+struct AboutServer {
+    mcp: Option<ApprovedTools>,
+}
+
+#[derive(Deserialize)]
+struct ApprovedTools {
+    tools_sha256: Option<Sha256Digest>,
 }
 
 async fn revocations(State(shared): State<Shared>, uri: Uri) -> Result<Response, Invalid> {

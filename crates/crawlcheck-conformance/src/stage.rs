@@ -61,7 +61,7 @@ impl Stage {
         };
         let rotation = match &case.rotation {
             Some(reply) => reply.clone(),
-            None => reply_with(suite.rotation.as_deref()),
+            None => reply_with(case.crawlcheck.rotation.as_deref().or(suite.rotation.as_deref())),
         };
         // A case may redirect the preflight here, to a receipt that a guard must not go and get.
         let moved = reply_with(case.crawlcheck.body.as_deref());

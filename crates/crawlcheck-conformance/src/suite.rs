@@ -128,6 +128,8 @@ pub(crate) struct Reply {
     pub(crate) body: Option<Box<RawValue>>,
     pub(crate) text: Option<String>,
     pub(crate) unreachable: bool,
+    /// In a preflight's reply: the bare rotation record for this case, as CrawlCheck's suite gives it.
+    pub(crate) rotation: Option<Box<RawValue>>,
     pub(crate) by_op: BTreeMap<String, Box<RawValue>>,
     pub(crate) by_domain: BTreeMap<String, Box<RawValue>>,
 }

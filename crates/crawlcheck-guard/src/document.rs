@@ -3,10 +3,11 @@
 use canonical_jose::{Json, Jwk, Sha256Digest, Signature, Thumbprint};
 use serde::Deserialize;
 
+use crate::inclusion::check_inclusion;
 use crate::keys::{Purpose, Signing};
 use crate::refusal::require;
 use crate::time::AnyTime;
-use crate::{Acceptance, Code, Keys, Refusal, Timestamp};
+use crate::{Acceptance, Code, Inclusion, Keys, Refusal, Timestamp};
 
 /// The longest document that is read: 32 MiB.
 pub const MAX_DOCUMENT_BYTES: usize = 32 << 20;
@@ -69,7 +70,14 @@ impl<'a> Unverified<'a> {
         Ok(self)
     }
 
-    /// Checks the digest, the signature, and that the signing policy accepts the keys.
+    /// Leaves out a top-level member that was added after signing, such as a countersignature.
+    pub fn without_member(mut self, name: &str) -> Self {
+        self.json.remove(name);
+        self
+    }
+
+    /// Checks the digest, the signature, and that the signing policy accepts the keys. For a
+    /// resolve answer, it also checks any proof of inclusion in the log.
     ///
     /// # Errors
     ///
@@ -77,13 +85,22 @@ impl<'a> Unverified<'a> {
     /// [`Check::Issuer`](crate::Check::Issuer), or [`Code::Malformed`] for a time that cannot be read.
     pub fn verify(self, keys: &Keys, now: Timestamp) -> Result<Verified<'a>, Refusal> {
         let proof = authenticate(&self.json, keys, now)?;
-        Ok(Verified { json: self.json, proof })
+        let inclusion = match kind(&self.json) {
+            Some(RESOLVE_ANSWER) => Some(check_inclusion(&self.json)?),
+            _ => None,
+        };
+        Ok(Verified { json: self.json, proof, inclusion })
     }
 
     pub(crate) fn parse_within(source: &'a [u8], limit: usize) -> Result<Self, Refusal> {
         require!(source.len() <= limit, TooLarge, "the document is over {} MiB", limit >> 20);
-        let json = Json::parse(source)
-            .map_err(|error| Refusal::new(Code::Malformed, format!("not valid JSON: {error}")))?;
+        let json = match Json::parse(source) {
+            Ok(json) => json,
+            Err(error) if error.is_too_large() => return Err(error.into()),
+            Err(error) => {
+                return Err(Refusal::new(Code::Malformed, format!("not valid JSON: {error}")));
+            }
+        };
         require!(json.member_count().is_some(), Malformed, "the document is not a JSON object");
         Ok(Self { source, json })
     }
@@ -94,6 +111,7 @@ impl<'a> Unverified<'a> {
 pub struct Verified<'a> {
     pub(crate) json: Json<'a>,
     pub(crate) proof: Proof,
+    inclusion: Option<Inclusion>,
 }
 
 impl<'a> Verified<'a> {
@@ -115,6 +133,11 @@ impl<'a> Verified<'a> {
     /// The rule under which the signing policy accepted that key.
     pub fn acceptance(&self) -> Acceptance {
         self.proof.acceptance
+    }
+
+    /// For a resolve answer, whether it proves that it is in CrawlCheck's log.
+    pub fn inclusion(&self) -> Option<Inclusion> {
+        self.inclusion
     }
 
     /// A signed top-level member. Nothing under `signature` is signed, so it is not offered.

@@ -5,6 +5,7 @@ mod audit;
 mod client;
 mod document;
 mod file_error;
+mod inclusion;
 mod keys;
 mod operation;
 mod permit;
@@ -13,6 +14,7 @@ mod receipt;
 mod refusal;
 mod request;
 mod revocations;
+mod secrets;
 mod site;
 mod time;
 
@@ -20,10 +22,12 @@ pub use audit::AuditEntry;
 #[cfg(feature = "client")]
 pub use client::{
     ApiKey, BuildError, DEFAULT_BASE, Fetch, FetchRefusal, Fetched, Guard, GuardBuilder,
-    GuardedHop, MAX_REDIRECTS, RECEIPT_HEADER, SAFE_HEADERS,
+    GuardedHop, MAX_REDIRECTS, Observation, ObservedFetch, ObservedHop, Observer, ObserverStopped,
+    RECEIPT_HEADER, SAFE_HEADERS,
 };
 pub use document::{MAX_DOCUMENT_BYTES, Unverified, Verified, signing_message};
 pub use file_error::FileError;
+pub use inclusion::{Inclusion, InclusionProof};
 pub use keys::{Acceptance, DIRECTORY_PATH, Directory, Keys, ROTATION_PATH, Rotation};
 pub use operation::{Method, Operation, ToolCall};
 pub use permit::{Pending, Permit, Verdict};
@@ -32,8 +36,8 @@ pub use receipt::{Decision, MAX_RECEIPT_BYTES, Receipt};
 pub use refusal::{Check, Code, Refusal};
 pub use request::{Action, Request};
 pub use revocations::{
-    MAX_REVOCATION_BYTES, PartialList, REVOCATIONS_PATH, Revocation, RevocationError,
-    RevocationList, Revocations, StoreError, StoreFault,
+    MAX_REVOCATION_BYTES, PartialList, REVOCATIONS_PATH, Revocation, RevocationCode,
+    RevocationError, RevocationList, Revocations, StoreError, StoreFault,
 };
 pub use site::{Domain, SiteUrl};
 pub use time::Timestamp;

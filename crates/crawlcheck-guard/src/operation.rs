@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use canonical_jose::{Json, Sha256Digest};
+use canonical_jose::{Json, Sha256Digest, Sha256Hasher};
 use serde::{Deserialize, Serialize};
 
 use crate::{Action, Code, Refusal, SiteUrl};
@@ -101,26 +101,27 @@ impl ToolCall {
         let Some(tool) = definition.get("name").and_then(Json::as_str) else {
             return Err(Refusal::new(Code::Malformed, "the tool has no name"));
         };
-        let annotations = canonical_or_null(definition.get("annotations"));
-        let description = canonical_or_null(definition.get("description"));
-        let schema =
-            canonical_or_null(definition.get("inputSchema").or(definition.get("input_schema")));
-        let name = canonical_or_null(definition.get("name"));
-        let canonical = format!(
-            r#"{{"annotations":{annotations},"description":{description},"inputSchema":{schema},"name":{name}}}"#
-        );
+        let schema = definition.get("inputSchema").or(definition.get("input_schema"));
+        let members = [
+            (r#"{"annotations":"#, definition.get("annotations")),
+            (r#","description":"#, definition.get("description")),
+            (r#","inputSchema":"#, schema),
+            (r#","name":"#, definition.get("name")),
+        ];
+        let mut hasher = Sha256Hasher::default();
+        for (opening, value) in members {
+            hasher.update(opening);
+            match value {
+                Some(value) => value.write_canonical(&mut |piece| hasher.update(piece)),
+                None => hasher.update("null"),
+            }
+        }
+        hasher.update("}");
         Ok(Self {
             tool: tool.to_owned(),
-            tool_schema_sha256: Sha256Digest::of(canonical),
+            tool_schema_sha256: hasher.finish(),
             scopes: BTreeSet::new(),
         })
-    }
-}
-
-fn canonical_or_null(member: Option<&Json<'_>>) -> String {
-    match member {
-        Some(value) => value.to_canonical(),
-        None => "null".into(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Check 10: what a decision lets the caller do.
 
 use crate::refusal::require;
+use crate::secrets::Mask;
 use crate::{Code, Decision, Receipt, Refusal, Request, Timestamp};
 
 /// The outcome of a receipt that passed every check.
@@ -23,8 +24,8 @@ impl Verdict {
         match self {
             Self::Proceed(permit) => Ok(permit),
             Self::Confirm(pending) => {
-                let reason =
-                    format!("a person must confirm {}, and none can be asked", pending.request());
+                let request = pending.request().masked(Mask::Word);
+                let reason = format!("a person must confirm {request}, and none can be asked");
                 Err(Refusal::new(Code::ConfirmationMissing, reason).with_receipt(pending.receipt()))
             }
         }
@@ -33,6 +34,7 @@ impl Verdict {
     pub(crate) fn of(receipt: &Receipt, request: &Request) -> Result<Self, Refusal> {
         let permit = || Permit { receipt: receipt.clone(), request: request.clone() };
         let refuse = |code, verb: &str| {
+            let request = request.masked(Mask::Word);
             let reason = match receipt.reason_codes() {
                 [] => format!("CrawlCheck {verb} {request}"),
                 codes => format!("CrawlCheck {verb} {request}, for {codes:?}"),
@@ -113,7 +115,8 @@ impl Pending {
     }
 
     fn check_answer(&self, confirmed: bool, now: Timestamp) -> Result<(), Refusal> {
-        require!(confirmed, ConfirmationDeclined, "the person declined {}", self.request());
+        let request = self.request().masked(Mask::Word);
+        require!(confirmed, ConfirmationDeclined, "the person declined {request}");
         self.receipt().in_time(self.request().action(), now)
     }
 }

@@ -6,13 +6,14 @@ use std::str::FromStr;
 use canonical_jose::Sha256Digest;
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::Mask;
 use crate::{Action, Domain, Operation, Request, SiteUrl};
 
 /// Where a preflight is posted, under CrawlCheck's origin.
 pub const PREFLIGHT_PATH: &str = "/api/v1/preflight";
 
 impl Request {
-    /// The JSON to post to [`PREFLIGHT_PATH`].
+    /// The JSON to post to [`PREFLIGHT_PATH`], with the secrets in its URLs hidden.
     pub fn preflight_body(&self, nonce: &Nonce) -> Vec<u8> {
         #[derive(Serialize)]
         struct Body<'a> {
@@ -24,12 +25,13 @@ impl Request {
             #[serde(flatten)]
             context: &'a Context,
         }
+        let masked = self.masked(Mask::Digest { nonce: nonce.as_str() });
         let body = Body {
             domain: &self.domain,
             action: self.action,
             nonce: nonce.as_str(),
-            operation: self.operation(),
-            context: &self.context,
+            operation: masked.operation(),
+            context: &masked.context,
         };
         serde_json::to_vec(&body).expect("every member has a JSON form")
     }

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use crate::document::{DECISION, Proof, resolve_kid};
 use crate::operation::Echo;
 use crate::refusal::require;
+use crate::secrets::Mask;
 use crate::time::Rfc3339;
 use crate::{
-    Acceptance, Action, Code, Domain, Keys, McpServer, Nonce, Operation, Refusal, Request,
-    Timestamp, Unverified, Verdict,
+    Acceptance, Action, Code, Domain, Keys, McpServer, Nonce, Refusal, Request, Timestamp,
+    Unverified, Verdict,
 };
 
 /// The longest preflight reply that is read: 1 MiB.
@@ -90,7 +91,8 @@ impl Receipt {
 
     /// Whether a saved receipt would let `request` proceed with no person to ask.
     ///
-    /// The nonce may be left out, so a replay could pass, and this never yields a permit.
+    /// The nonce may be left out, so a replay could pass, and this never yields a permit. The
+    /// receipt may name the URL whole, or with its secrets hidden as a guard hides them.
     ///
     /// # Errors
     ///
@@ -101,7 +103,11 @@ impl Receipt {
         nonce: Option<&Nonce>,
         now: Timestamp,
     ) -> Result<(), Refusal> {
-        self.in_scope(request, nonce, now)?;
+        if self.names_whole(request) {
+            self.in_scope(&Request { secrets: None, ..request.clone() }, nonce, now)?;
+        } else {
+            self.in_scope(request, nonce, now)?;
+        }
         Verdict::of(self, request)?.without_confirmation()?;
         Ok(())
     }
@@ -175,7 +181,7 @@ impl Receipt {
         if let Some(nonce) = nonce {
             self.answers(nonce)?;
         }
-        self.same_operation(request.operation())?;
+        self.same_operation(request)?;
         self.same_tools(request.context.mcp.as_ref())?;
         self.in_time(request.action(), now)?;
         self.bound_to_evidence()
@@ -206,8 +212,10 @@ impl Receipt {
         Ok(())
     }
 
-    fn same_operation(&self, asked: Option<&Operation>) -> Result<(), Refusal> {
-        if let Some(asked) = asked {
+    /// Check 6 comes first, so the nonce in the mask is the one that was sent.
+    fn same_operation(&self, request: &Request) -> Result<(), Refusal> {
+        let masked = request.masked(self.mask());
+        if let Some(asked) = masked.operation() {
             let named = &self.0.operation;
             require!(
                 asked.is_echoed_by(named),
@@ -216,6 +224,16 @@ impl Receipt {
             );
         }
         Ok(())
+    }
+
+    /// Whether it names the operation with nothing hidden, as other clients' receipts do.
+    fn names_whole(&self, request: &Request) -> bool {
+        request.operation().is_some_and(|operation| operation.is_echoed_by(&self.0.operation))
+    }
+
+    /// How secrets were hidden in the request that it answers.
+    pub(crate) fn mask(&self) -> Mask<'_> {
+        Mask::Digest { nonce: self.0.nonce.as_deref().unwrap_or_default() }
     }
 
     fn same_tools(&self, server: Option<&McpServer>) -> Result<(), Refusal> {

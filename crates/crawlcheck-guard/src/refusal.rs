@@ -73,7 +73,8 @@ impl Refusal {
 
 impl From<JsonError> for Refusal {
     fn from(error: JsonError) -> Self {
-        Self::new(Code::Malformed, error.to_string())
+        let code = if error.is_too_large() { Code::TooLarge } else { Code::Malformed };
+        Self::new(code, error.to_string())
     }
 }
 
@@ -127,7 +128,7 @@ macro_rules! checks {
 checks! {
     /// 1. The answer is a decision of version 1.
     KindAndVersion {
-        /// The text is longer than its limit.
+        /// The text is longer than its limit, or has too many values to hold.
         TooLarge,
         /// Not an I-JSON object, or a member that a check reads has the wrong form.
         Malformed,
@@ -146,6 +147,10 @@ checks! {
         KidMismatch,
         /// The signature is incomplete, unreadable or false.
         SignatureInvalid,
+        /// A resolve answer does not hash to the log leaf that it names.
+        LeafMismatch,
+        /// A resolve answer's proof does not lead from its leaf to its log head.
+        InclusionInvalid,
     }
     /// 3. CrawlCheck's signing policy accepts every key involved.
     Issuer {

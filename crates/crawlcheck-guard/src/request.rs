@@ -1,14 +1,19 @@
 //! What an agent asks to do.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::preflight::Context;
+use crate::secrets::{Mask, SecretNames};
 use crate::{Domain, McpServer, Method, Operation, Policy, SiteUrl, Template, ToolCall};
 
 /// A site, an action on it and, where known, the exact operation.
+///
+/// CrawlCheck is not told the values of query parameters that look like credentials, such as
+/// `api_key` or `X-Amz-Signature`. `Display` shows the URL whole, for a person to confirm.
 #[derive(Debug, Clone)]
 pub struct Request {
     pub(crate) domain: Domain,
@@ -16,12 +21,21 @@ pub struct Request {
     pub(crate) operation: Option<Operation>,
     pub(crate) allow_warn: bool,
     pub(crate) context: Context,
+    /// What is still to be hidden. An audit trail's request has none, being hidden already.
+    pub(crate) secrets: Option<SecretNames>,
 }
 
 impl Request {
     /// An action on a whole site.
     pub fn site(domain: Domain, action: Action) -> Self {
-        Self { domain, action, operation: None, allow_warn: false, context: Context::default() }
+        Self {
+            domain,
+            action,
+            operation: None,
+            allow_warn: false,
+            context: Context::default(),
+            secrets: Some(SecretNames::default()),
+        }
     }
 
     /// One HTTP request, under its method's [default action](Method::default_action).
@@ -70,6 +84,14 @@ impl Request {
         self
     }
 
+    /// Also hides from CrawlCheck the value of the query parameter `name`, in any letter case.
+    pub fn with_secret_parameter(mut self, name: &str) -> Self {
+        if let Some(secrets) = &mut self.secrets {
+            secrets.add(name);
+        }
+        self
+    }
+
     /// The site.
     pub fn domain(&self) -> &Domain {
         &self.domain
@@ -83,6 +105,26 @@ impl Request {
     /// The operation, unless the request is about a whole site.
     pub fn operation(&self) -> Option<&Operation> {
         self.operation.as_ref()
+    }
+
+    /// The same request with the secrets in its URLs masked, for CrawlCheck, a trail or a reason.
+    pub(crate) fn masked(&self, mask: Mask<'_>) -> Cow<'_, Self> {
+        let Some(secrets) = &self.secrets else {
+            return Cow::Borrowed(self);
+        };
+        // Most URLs have no query, and then nothing is copied.
+        let mut masked = Cow::Borrowed(self);
+        if let Some(Operation::Http { method, url }) = &self.operation
+            && url.as_url().query().is_some()
+        {
+            let url = secrets.hide(url, mask);
+            masked.to_mut().operation = Some(Operation::Http { method: *method, url });
+        }
+        if let Some(server) = &self.context.mcp {
+            let url = secrets.hide(&server.url, mask);
+            masked.to_mut().context.mcp = Some(McpServer { url, ..*server });
+        }
+        masked
     }
 }
 

@@ -76,6 +76,12 @@ impl SiteUrl {
         let joined = self.url.join(reference).map_err(unreadable)?;
         Self::try_from(joined)
     }
+
+    pub(crate) fn with_query(&self, query: &str) -> Self {
+        let mut changed = self.clone();
+        changed.url.set_query(Some(query));
+        changed
+    }
 }
 
 impl TryFrom<Url> for SiteUrl {

@@ -77,3 +77,17 @@ fn an_edit_cannot_make_a_receipt_permit_more() {
         assert_eq!(read_back(&entry), Err(code), "{changes}");
     }
 }
+
+#[test]
+fn an_entry_cut_at_any_byte_is_torn_and_nothing_else_is() {
+    let entry = written(Decision::Block, false).to_string().replace("CrawlCheck", "Crawl\u{e9}");
+    let entry: AuditEntry = serde_json::from_str(&entry).unwrap();
+    let line = serde_json::to_vec(&entry).unwrap();
+    for length in 1..line.len() {
+        assert!(AuditEntry::is_torn(&[&line[..length], b"\n"].concat()), "{length}");
+    }
+    let garbled = [&line[..40], b"\"]"].concat();
+    for other in [&line[..], &garbled, b"", br#"{"kind":"crawlcheck-decision","#] {
+        assert!(!AuditEntry::is_torn(other));
+    }
+}

@@ -25,7 +25,7 @@ pub struct Service {
     pub base: Option<Url>,
     /// Give up after this long; a person's time to confirm does not count
     #[arg(long, value_name = "SECONDS", default_value = "30", value_parser = seconds)]
-    timeout: Duration,
+    pub timeout: Duration,
     /// Send requests through this HTTP proxy
     #[arg(long, value_name = "URL")]
     pub proxy: Option<Url>,
@@ -95,6 +95,9 @@ pub struct GuardOptions {
     /// A JSON policy that tightens the decision
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    /// Hide this query parameter's value from CrawlCheck, like api_key's or token's; may be repeated
+    #[arg(long, value_name = "NAME")]
+    secret_param: Vec<String>,
     /// Add each decision and its receipt to this file, which crawlcheck verify reads
     #[arg(long, value_name = "FILE")]
     audit: Option<PathBuf>,
@@ -106,11 +109,12 @@ pub struct GuardOptions {
 impl GuardOptions {
     /// Whether any option was given that only a guard would use.
     pub fn is_given(&self) -> bool {
-        let Self { allow_warn, agent, template, policy, audit, store } = self;
+        let Self { allow_warn, agent, template, policy, secret_param, audit, store } = self;
         *allow_warn
             || agent.is_some()
             || template.is_some()
             || policy.is_some()
+            || !secret_param.is_empty()
             || audit.is_some()
             || store.revocations.is_some()
             || store.service.base.is_some()
@@ -167,6 +171,9 @@ impl GuardOptions {
             let policy = canonical_jose::from_slice(text.as_bytes())
                 .with_context(|| format!("{} is not a policy", path.display()))?;
             builder = builder.policy(policy);
+        }
+        for name in &self.secret_param {
+            builder = builder.secret_parameter(name);
         }
         if let Some(path) = &self.audit {
             ensure!(*path != *"-", "--audit needs a file");

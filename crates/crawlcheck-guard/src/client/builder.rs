@@ -17,6 +17,7 @@ use super::store::Store;
 use super::sync::RevocationCache;
 use super::trail::Trail;
 use crate::preflight::Context;
+use crate::secrets::SecretNames;
 use crate::{FileError, Nonce, Policy, StoreError, Template, Timestamp};
 
 /// CrawlCheck's production origin.
@@ -52,6 +53,7 @@ pub struct GuardBuilder {
     api_key: Option<ApiKey>,
     timeout: Duration,
     defaults: Context,
+    secrets: SecretNames,
     network: ClientBuilder,
     service_client: Option<Client>,
     site_client: Option<Client>,
@@ -68,10 +70,11 @@ impl GuardBuilder {
             api_key: None,
             timeout: Duration::from_secs(30),
             defaults: Context::default(),
+            secrets: SecretNames::default(),
             network: Client::builder().user_agent(HeaderValue::from_static(USER_AGENT)),
             service_client: None,
             site_client: None,
-            clock: Box::new(Utc::now),
+            clock: Arc::new(Utc::now),
             fixed_nonce: None,
             store: None,
             trail: None,
@@ -92,7 +95,7 @@ impl GuardBuilder {
         self
     }
 
-    /// The total time for a check, or for a fetch up to its last response's head.
+    /// The total time for a check, or for a fetch up to the end of its last body.
     ///
     /// The default is 30 s. Time that a person takes to confirm does not count.
     pub fn timeout(mut self, timeout: Duration) -> Self {
@@ -115,6 +118,14 @@ impl GuardBuilder {
     /// The policy for requests that name none.
     pub fn policy(mut self, policy: Policy) -> Self {
         self.defaults.policy = Some(policy);
+        self
+    }
+
+    /// Also hides from CrawlCheck the value of the query parameter `name`, in any letter case.
+    ///
+    /// Names that look like credentials, such as `api_key` or `X-Amz-Signature`, are always hidden.
+    pub fn secret_parameter(mut self, name: &str) -> Self {
+        self.secrets.add(name);
         self
     }
 
@@ -156,7 +167,7 @@ impl GuardBuilder {
 
     /// Judges receipts by this clock in place of the system's.
     pub fn clock(mut self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
-        self.clock = Box::new(clock);
+        self.clock = Arc::new(clock);
         self
     }
 
@@ -187,7 +198,8 @@ impl GuardBuilder {
             Some(client) => client,
             None => service_network.build()?,
         };
-        let service = Service::new(service_client, &base, self.api_key.map(|key| key.0));
+        let api_key = self.api_key.map(|key| key.0);
+        let service = Service::new(service_client, &base, api_key, self.clock.clone());
 
         let store = match self.store {
             Some(path) => Some(Store::new(path, &base).map_err(BuildError::Store)?),
@@ -209,6 +221,7 @@ impl GuardBuilder {
             revocations,
             trail,
             defaults: self.defaults,
+            secrets: self.secrets,
             fixed_nonce: self.fixed_nonce,
         };
         Ok(Guard { shared: Arc::new(shared), confirm: None })

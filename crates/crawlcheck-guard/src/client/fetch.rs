@@ -6,13 +6,13 @@ use std::{fmt, io};
 
 use bytes::Bytes;
 use http::StatusCode;
-use http::header::{CONTENT_LENGTH, HOST, HeaderMap, HeaderName, HeaderValue, TRANSFER_ENCODING};
-use public_http::{Body, Deadline, Error, Response};
+use http::header::{HeaderMap, HeaderName, HeaderValue};
+use public_http::{Deadline, Error, Response};
 
+use super::chain::{Chain, send_to_site, with_body_deadline};
 use super::guard::Guard;
 use super::redirect::Hop;
-use crate::refusal::require;
-use crate::{Action, Code, Method, Permit, Receipt, Refusal, Request, SiteUrl};
+use crate::{Action, Code, Method, Permit, Receipt, Refusal, SiteUrl};
 
 /// The most redirects that a fetch follows.
 pub const MAX_REDIRECTS: usize = 10;
@@ -21,12 +21,12 @@ pub const MAX_REDIRECTS: usize = 10;
 #[derive(Clone)]
 #[must_use]
 pub struct Fetch {
-    first: Hop,
-    action: Option<Action>,
-    allow_warn: bool,
-    max_redirects: usize,
-    body_timeout: Duration,
-    keep: Arc<Keep>,
+    pub(super) hop: Hop,
+    pub(super) action: Option<Action>,
+    pub(super) allow_warn: bool,
+    pub(super) max_redirects: usize,
+    pub(super) body_timeout: Option<Duration>,
+    pub(super) keep: Arc<Keep>,
 }
 
 /// Saves a hop's receipt before its request is sent.
@@ -36,11 +36,11 @@ impl Fetch {
     /// A request with no headers and no body.
     pub fn new(method: Method, url: SiteUrl) -> Self {
         Self {
-            first: Hop { method, url, headers: HeaderMap::new(), body: Bytes::new() },
+            hop: Hop { method, url, headers: HeaderMap::new(), body: Bytes::new() },
             action: None,
             allow_warn: false,
             max_redirects: MAX_REDIRECTS,
-            body_timeout: Duration::from_secs(600),
+            body_timeout: None,
             keep: Arc::new(|_| Ok(())),
         }
     }
@@ -54,13 +54,13 @@ impl Fetch {
     /// [`SAFE_HEADERS`](crate::SAFE_HEADERS).
     pub fn header(mut self, name: HeaderName, mut value: HeaderValue) -> Self {
         value.set_sensitive(true);
-        self.first.headers.append(name, value);
+        self.hop.headers.append(name, value);
         self
     }
 
     /// The request's body.
     pub fn body(mut self, body: impl Into<Bytes>) -> Self {
-        self.first.body = body.into();
+        self.hop.body = body.into();
         self
     }
 
@@ -79,9 +79,11 @@ impl Fetch {
         Self { max_redirects: most.min(MAX_REDIRECTS), ..self }
     }
 
-    /// The time allowed for reading the last response's body. The default is 10 minutes.
+    /// Gives the last response's body this much time of its own, as a long download needs.
+    ///
+    /// By default it must end within the guard's [timeout](crate::GuardBuilder::timeout).
     pub fn body_timeout(self, body_timeout: Duration) -> Self {
-        Self { body_timeout, ..self }
+        Self { body_timeout: Some(body_timeout), ..self }
     }
 
     /// Shows `keep` each hop's permit before its request leaves. If it fails, nothing is sent.
@@ -96,8 +98,8 @@ impl Fetch {
 impl fmt::Debug for Fetch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Fetch")
-            .field("method", &self.first.method)
-            .field("url", &self.first.url)
+            .field("method", &self.hop.method)
+            .field("url", &self.hop.url)
             .finish_non_exhaustive()
     }
 }
@@ -131,6 +133,7 @@ pub struct Fetched<R = Response> {
 #[error("{refusal}{}", self.effects())]
 pub struct FetchRefusal {
     /// Why it stopped.
+    #[source]
     pub refusal: Refusal,
     /// Each request before then with its receipt, in order.
     pub hops: Vec<GuardedHop>,
@@ -147,22 +150,25 @@ impl FetchRefusal {
 
     /// A clause for each request with an effect that was sent, to follow the reason.
     pub fn effects(&self) -> String {
-        let mut clauses = String::new();
-        for GuardedHop { method, url, status, .. } in &self.hops {
-            if method.default_action() == Action::Read {
-                continue;
-            }
-            clauses += &match status {
-                Some(status) => format!("; already sent: {method} {url} ({status})"),
-                None => format!("; perhaps sent: {method} {url}"),
-            };
-        }
-        clauses
+        self.hops.iter().filter_map(|hop| effect(hop.method, &hop.url, hop.status)).collect()
+    }
+}
+
+/// The clause for a request that was sent, unless it only reads.
+pub(super) fn effect(method: Method, url: &SiteUrl, status: Option<StatusCode>) -> Option<String> {
+    if method.default_action() == Action::Read {
+        return None;
+    }
+    match status {
+        Some(status) => Some(format!("; already sent: {method} {url} ({status})")),
+        None => Some(format!("; perhaps sent: {method} {url}")),
     }
 }
 
 impl Guard {
     /// Requests a URL and follows its redirects, asking CrawlCheck before every hop.
+    ///
+    /// Cookies that a redirect sets go back to its origin until the fetch ends.
     ///
     /// ```
     /// use crawlcheck_guard::{Fetch, Guard, HeaderValue, Route, StatusCode, http::header};
@@ -189,13 +195,16 @@ impl Guard {
     /// the site, such as 404, is a response like any other.
     pub async fn fetch(&self, fetch: Fetch) -> Result<Fetched, FetchRefusal> {
         let body_timeout = fetch.body_timeout;
-        let send = |request| self.send_to_site(request);
-        let Fetched { url, response, hops } = self.fetch_through(fetch, send).await?;
-
-        let (head, mut body) = response.into_parts();
-        body.set_deadline(Deadline::after(body_timeout));
-        let response = Response { status: head.status, headers: head.headers, body };
-        Ok(Fetched { url, response, hops })
+        let mut deadline = self.shared.issuer.deadline();
+        let mut hops = Vec::new();
+        let send = |request| send_to_site(&self.shared.sites, request);
+        match self.follow(fetch, send, &mut deadline, &mut hops).await {
+            Ok((url, response)) => {
+                let response = with_body_deadline(response, deadline, body_timeout);
+                Ok(Fetched { url, response, hops })
+            }
+            Err(refusal) => Err(FetchRefusal { refusal, hops }),
+        }
     }
 
     /// As [`fetch`](Self::fetch), with each permitted request carried by `send`.
@@ -211,8 +220,9 @@ impl Guard {
         fetch: Fetch,
         send: impl FnMut(public_http::Request) -> Sent,
     ) -> Result<Fetched<http::Response<B>>, FetchRefusal> {
+        let mut deadline = self.shared.issuer.deadline();
         let mut hops = Vec::new();
-        match self.follow(fetch, send, &mut hops).await {
+        match self.follow(fetch, send, &mut deadline, &mut hops).await {
             Ok((url, response)) => Ok(Fetched { url, response, hops }),
             Err(refusal) => Err(FetchRefusal { refusal, hops }),
         }
@@ -222,73 +232,24 @@ impl Guard {
         &self,
         fetch: Fetch,
         mut send: impl FnMut(public_http::Request) -> Sent,
+        deadline: &mut Deadline,
         hops: &mut Vec<GuardedHop>,
     ) -> Result<(SiteUrl, http::Response<B>), Refusal> {
-        let Fetch { first: mut hop, action, allow_warn, max_redirects, keep, .. } = fetch;
-        refuse_reserved_headers(&hop.headers)?;
-        let first_origin = hop.url.as_url().origin();
-        let mut deadline = self.shared.issuer.deadline();
-
-        for _ in 0..=max_redirects {
-            let method = hop.method;
-            let url = hop.url.clone();
-            let question = Request::url(method, url.clone())
-                .with_action(action.unwrap_or(method.default_action()))
-                .allow_warn(allow_warn);
-            let permit = self.check_within(&question, &mut deadline).await?;
-            if let Err(cause) = keep(&permit) {
-                let reason = format!("cannot keep the receipt: {cause}");
-                return Err(Refusal::new(Code::ReceiptNotKept, reason));
-            }
-
+        let mut chain = Chain::start(fetch)?;
+        loop {
+            let permit = self.check_within(&chain.question(), deadline).await?;
             let receipt = permit.receipt().clone();
-            let request = hop.request(permit, &first_origin);
+            let request = chain.request(Some(permit))?;
+
             let outcome = deadline.run(send(request)).await.flatten();
             let status = outcome.as_ref().ok().map(http::Response::status);
-            hops.push(GuardedHop { method, url: url.clone(), receipt, status });
-
-            let response = outcome.map_err(|error| no_answer(&url, error))?;
-            match hop.redirected(response.status(), response.headers())? {
-                Some(next) => hop = next,
-                None => return Ok((url, response)),
+            let url = chain.hop().url.clone();
+            hops.push(GuardedHop { method: chain.hop().method, url: url.clone(), receipt, status });
+            if let Some(response) = chain.advance(outcome)? {
+                return Ok((url, response));
             }
         }
-        Err(Refusal::new(Code::TooManyRedirects, format!("more than {max_redirects} redirects")))
     }
-
-    async fn send_to_site(
-        &self,
-        request: public_http::Request,
-    ) -> Result<http::Response<Body>, Error> {
-        // `follow` limits the time for the head, and `fetch` the time for the body.
-        let no_deadline = Deadline::after(Duration::MAX);
-        let answer = self.shared.sites.send(request, no_deadline).await?;
-        let mut response = http::Response::new(answer.body);
-        *response.status_mut() = answer.status;
-        *response.headers_mut() = answer.headers;
-        Ok(response)
-    }
-}
-
-/// These headers could select another site than the one asked about, or cut the body short.
-fn refuse_reserved_headers(headers: &HeaderMap) -> Result<(), Refusal> {
-    for name in [HOST, CONTENT_LENGTH, TRANSFER_ENCODING] {
-        require!(
-            !headers.contains_key(&name),
-            UrlRefused,
-            "the {name} header is the guard's to set"
-        );
-    }
-    Ok(())
-}
-
-fn no_answer(url: &SiteUrl, error: Error) -> Refusal {
-    let code = match error {
-        Error::NotPublic { .. } => Code::AddressNotPublic,
-        Error::Timeout => Code::Timeout,
-        _ => Code::SiteUnreachable,
-    };
-    Refusal::new(code, format!("no answer from {}: {error}", url.domain()))
 }
 
 impl From<Method> for http::Method {

@@ -10,8 +10,10 @@ use super::issuer::Issuer;
 use super::sync::RevocationCache;
 use super::trail::Trail;
 use crate::preflight::Context;
+use crate::secrets::SecretNames;
 use crate::{
-    Code, Keys, Nonce, Pending, Permit, Refusal, Request, RevocationError, Revocations, Verdict,
+    AuditEntry, Code, Keys, Nonce, Pending, Permit, Refusal, Request, RevocationError, Revocations,
+    Verdict,
 };
 
 /// Asks CrawlCheck before each action. Clones share connections, keys, revocations, the
@@ -29,6 +31,7 @@ pub(super) struct Shared {
     pub(super) trail: Option<Trail>,
     /// The agent, template and policy for requests that name none.
     pub(super) defaults: Context,
+    pub(super) secrets: SecretNames,
     pub(super) fixed_nonce: Option<Nonce>,
 }
 
@@ -113,20 +116,33 @@ impl Guard {
         request: &Request,
         deadline: &mut Deadline,
     ) -> Result<Permit, Refusal> {
-        let outcome = self.decide(request, deadline).await;
-        match &self.shared.trail {
-            Some(trail) => trail.record(request, outcome, self.shared.issuer.now()).await,
-            None => outcome,
+        let request = self.with_defaults(request);
+        let outcome = self.decide(&request, deadline).await;
+        let Some(trail) = &self.shared.trail else {
+            return outcome;
+        };
+        let entry = AuditEntry::new(&request, outcome.as_ref(), self.shared.issuer.now());
+        match (trail.record(entry).await, outcome) {
+            (Ok(()), outcome) => outcome,
+            // A permit that cannot be recorded is withdrawn.
+            (Err(unrecorded), Ok(permit)) => Err(unrecorded.with_receipt(permit.receipt())),
+            (Err(unrecorded), Err(refusal)) => {
+                Err(refusal.with_further_reason(unrecorded.reason()))
+            }
         }
     }
 
-    async fn decide(&self, request: &Request, deadline: &mut Deadline) -> Result<Permit, Refusal> {
+    /// Decides on a request that has been through [`with_defaults`](Self::with_defaults).
+    pub(super) async fn decide(
+        &self,
+        request: &Request,
+        deadline: &mut Deadline,
+    ) -> Result<Permit, Refusal> {
         self.revocations().check(request)?;
 
         let issuer = &self.shared.issuer;
         let nonce = self.nonce()?;
-        let body = self.with_defaults(request).preflight_body(&nonce);
-        let receipt = issuer.receipt(body, *deadline).await?;
+        let receipt = issuer.receipt(request.preflight_body(&nonce), *deadline).await?;
         match receipt.check(request, &nonce, issuer.now())? {
             Verdict::Proceed(permit) => Ok(permit),
             Verdict::Confirm(pending) => self.ask_person(pending, deadline).await,
@@ -152,7 +168,8 @@ impl Guard {
         pending.resolve(confirmed, self.shared.issuer.now())
     }
 
-    fn with_defaults(&self, request: &Request) -> Request {
+    /// `request`, with the guard's own settings added.
+    pub(super) fn with_defaults(&self, request: &Request) -> Request {
         let defaults = &self.shared.defaults;
         let mut request = request.clone();
         let context = &mut request.context;
@@ -164,6 +181,9 @@ impl Guard {
         }
         if context.policy.is_none() {
             context.policy = defaults.policy.clone();
+        }
+        if let Some(secrets) = &mut request.secrets {
+            secrets.extend(&self.shared.secrets);
         }
         request
     }

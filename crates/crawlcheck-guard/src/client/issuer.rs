@@ -10,7 +10,7 @@ use super::key_cache::KeyCache;
 use super::service::Service;
 use crate::{Code, Keys, Receipt, Refusal, RevocationList, Timestamp};
 
-pub(super) type Clock = Box<dyn Fn() -> Timestamp + Send + Sync>;
+pub(super) type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
 pub(super) struct Issuer {
     service: Service,

@@ -110,6 +110,8 @@ impl KeyCache {
 struct Reader {
     directory: Option<Held<Directory>>,
     rotation: Option<Held<Rotation>>,
+    /// Every compromise that any record has listed, even one that was otherwise unreadable.
+    compromises: Rotation,
     last_early_read: Option<Instant>,
     last_failure: Option<Failure>,
 }
@@ -134,20 +136,24 @@ impl Reader {
         // Each file is kept as it arrives, so a compromise is noted even if the directory hangs.
         let directory = async { keep(&mut self.directory, service.directory(deadline).await) };
         let rotation = async {
-            let mut read = service.rotation(deadline).await;
-            if let (Ok(rotation), Some(earlier)) = (&mut read, &self.rotation) {
-                rotation.remember_compromises(&earlier.value);
-                if rotation.compromise_count() > earlier.value.compromise_count() {
-                    on_compromise();
-                }
+            let read = service.rotation(deadline).await;
+            let known = self.compromises.compromise_count();
+            match &read {
+                Ok(rotation) => self.compromises.remember_compromises(rotation),
+                Err(unread) => self.compromises.remember_compromises(&unread.salvaged),
             }
-            keep(&mut self.rotation, read)
+            if self.compromises.compromise_count() > known {
+                on_compromise();
+            }
+            keep(&mut self.rotation, read.map_err(|unread| unread.refusal))
         };
         let (directory, rotation) = tokio::join!(directory, rotation);
         let directory = directory?;
         let rotation = rotation?;
+        let mut record = rotation.value.clone();
+        record.remember_compromises(&self.compromises);
         Ok(Fresh {
-            keys: Arc::new(Keys::new(directory.value.clone(), &rotation.value)),
+            keys: Arc::new(Keys::new(directory.value.clone(), &record)),
             until: directory.read_at.min(rotation.read_at) + FRESH_FOR,
         })
     }

@@ -2,10 +2,13 @@
 
 mod blocking;
 mod builder;
+mod chain;
+mod cookies;
 mod fetch;
 mod guard;
 mod issuer;
 mod key_cache;
+mod observer;
 mod redirect;
 mod service;
 mod store;
@@ -15,4 +18,5 @@ mod trail;
 pub use builder::{ApiKey, BuildError, DEFAULT_BASE, GuardBuilder};
 pub use fetch::{Fetch, FetchRefusal, Fetched, GuardedHop, MAX_REDIRECTS};
 pub use guard::Guard;
+pub use observer::{Observation, ObservedFetch, ObservedHop, Observer, ObserverStopped};
 pub use redirect::{RECEIPT_HEADER, SAFE_HEADERS};

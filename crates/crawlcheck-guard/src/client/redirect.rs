@@ -42,7 +42,7 @@ pub(super) struct Hop {
 impl Hop {
     /// The next hop, if the response to this one is a redirect.
     pub(super) fn redirected(
-        mut self,
+        &self,
         status: StatusCode,
         headers: &HeaderMap,
     ) -> Result<Option<Self>, Refusal> {
@@ -62,24 +62,27 @@ impl Hop {
             303 => self.method != Method::Head,
             _ => false,
         };
+        let mut next = Self { url, ..self.clone() };
         if becomes_get {
-            self.method = Method::Get;
-            self.body = Bytes::new();
+            next.method = Method::Get;
+            next.body = Bytes::new();
             for name in BODY_HEADERS {
-                self.headers.remove(name);
+                next.headers.remove(name);
             }
         }
-        let downgrade = self.url.as_url().scheme() == "https" && url.as_url().scheme() == "http";
+        let downgrade =
+            self.url.as_url().scheme() == "https" && next.url.as_url().scheme() == "http";
         require!(
-            !downgrade || self.body.is_empty(),
+            !downgrade || next.body.is_empty(),
             UrlRefused,
             "the redirect would send the request's body without encryption"
         );
-        Ok(Some(Self { url, ..self }))
+        Ok(Some(next))
     }
 
     /// The request to send. Away from the first origin, it carries only the safe headers.
-    pub(super) fn request(&self, permit: Permit, first_origin: &Origin) -> Request {
+    /// Only an observer sends one with no permit.
+    pub(super) fn request(&self, permit: Option<Permit>, first_origin: &Origin) -> Request {
         let is_first_origin = self.url.as_url().origin() == *first_origin;
         let mut headers = HeaderMap::new();
         for (name, value) in &self.headers {
@@ -87,7 +90,11 @@ impl Hop {
                 headers.append(name.clone(), value.clone());
             }
         }
-        headers.insert(RECEIPT_HEADER, permit.receipt_header().try_into().expect("ASCII text"));
+        match permit {
+            Some(permit) => headers
+                .insert(RECEIPT_HEADER, permit.receipt_header().try_into().expect("ASCII text")),
+            None => headers.remove(RECEIPT_HEADER),
+        };
         Request {
             method: self.method.into(),
             url: self.url.as_url().clone(),

@@ -1,15 +1,17 @@
 //! The requests that a guard makes of CrawlCheck (spec §2, §7).
 
+use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use canonical_jose::Json;
-use chrono::{DateTime, SecondsFormat, Utc};
+use chrono::{DateTime, SecondsFormat};
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Method, StatusCode};
 use public_http::{Client, Deadline, Error, Request, Response};
 use url::Url;
 
+use super::issuer::Clock;
 use crate::{
     Code, DIRECTORY_PATH, Directory, MAX_DOCUMENT_BYTES, MAX_RECEIPT_BYTES, MAX_REVOCATION_BYTES,
     PREFLIGHT_PATH, REVOCATIONS_PATH, ROTATION_PATH, Refusal, Rotation, Timestamp,
@@ -19,33 +21,57 @@ use crate::{
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(86_400);
 const MAX_ERROR_BYTES: usize = 16 << 10;
 
-#[derive(Debug)]
 pub(super) struct Service {
     client: Client,
-    preflight: Url,
-    directory: Url,
-    rotation: Url,
-    revocations: Url,
+    clock: Clock,
+    preflight: Endpoint,
+    directory: Endpoint,
+    rotation: Endpoint,
+    revocations: Endpoint,
     api_key: Option<HeaderValue>,
-    /// After a 429 with `Retry-After`, nothing is sent until then.
+}
+
+/// One of CrawlCheck's routes. Each has its own rate limit, since only preflights carry the API key.
+struct Endpoint {
+    url: Url,
+    /// After a 429 with `Retry-After`, nothing is sent to it until then.
     backoff_until: Mutex<Option<Deadline>>,
 }
 
+impl Endpoint {
+    fn new(base: &Url, path: &str) -> Self {
+        let mut url = base.clone();
+        url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
+        Self { url, backoff_until: Mutex::default() }
+    }
+
+    fn backoff_until(&self) -> MutexGuard<'_, Option<Deadline>> {
+        self.backoff_until.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// A rotation record that could not be read.
+pub(super) struct UnreadRotation {
+    pub(super) refusal: Refusal,
+    /// The compromises that it listed all the same.
+    pub(super) salvaged: Rotation,
+}
+
 impl Service {
-    pub(super) fn new(client: Client, base: &Url, api_key: Option<HeaderValue>) -> Self {
-        let under_base = |path| {
-            let mut url = base.clone();
-            url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
-            url
-        };
+    pub(super) fn new(
+        client: Client,
+        base: &Url,
+        api_key: Option<HeaderValue>,
+        clock: Clock,
+    ) -> Self {
         Self {
             client,
-            preflight: under_base(PREFLIGHT_PATH),
-            directory: under_base(DIRECTORY_PATH),
-            rotation: under_base(ROTATION_PATH),
-            revocations: under_base(REVOCATIONS_PATH),
+            clock,
+            preflight: Endpoint::new(base, PREFLIGHT_PATH),
+            directory: Endpoint::new(base, DIRECTORY_PATH),
+            rotation: Endpoint::new(base, ROTATION_PATH),
+            revocations: Endpoint::new(base, REVOCATIONS_PATH),
             api_key,
-            backoff_until: Mutex::default(),
         }
     }
 
@@ -54,35 +80,43 @@ impl Service {
         body: Vec<u8>,
         deadline: Deadline,
     ) -> Result<Vec<u8>, Refusal> {
-        let mut request = Request::new(Method::POST, self.preflight.clone());
+        let mut request = Request::new(Method::POST, self.preflight.url.clone());
         request.body = body.into();
         request.headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         if let Some(key) = &self.api_key {
             request.headers.insert("x-crawlcheck-key", key.clone());
         }
-        let response = self.send(request, deadline).await?;
+        let response = self.send(&self.preflight, request, deadline).await?;
         successful_body(response, MAX_RECEIPT_BYTES).await
     }
 
     pub(super) async fn directory(&self, deadline: Deadline) -> Result<Directory, Refusal> {
         let read = async {
-            let response = self.send(Request::get(self.directory.clone()), deadline).await?;
+            let request = Request::get(self.directory.url.clone());
+            let response = self.send(&self.directory, request, deadline).await?;
             let body = successful_body(response, MAX_DOCUMENT_BYTES).await?;
             Directory::parse(&body)
         };
         read.await.map_err(|cause| unavailable("the key directory", cause))
     }
 
-    pub(super) async fn rotation(&self, deadline: Deadline) -> Result<Rotation, Refusal> {
+    pub(super) async fn rotation(&self, deadline: Deadline) -> Result<Rotation, UnreadRotation> {
+        let mut salvaged = Rotation::default();
         let read = async {
-            let response = self.send(Request::get(self.rotation.clone()), deadline).await?;
+            let request = Request::get(self.rotation.url.clone());
+            let response = self.send(&self.rotation, request, deadline).await?;
             if response.status == StatusCode::NOT_FOUND {
                 return Ok(Rotation::default());
             }
             let body = successful_body(response, MAX_DOCUMENT_BYTES).await?;
-            Rotation::parse(&body)
+            Rotation::parse(&body).inspect_err(|_| salvaged = Rotation::salvage(&body))
         };
-        read.await.map_err(|cause| unavailable("the rotation record", cause))
+        match read.await {
+            Ok(rotation) => Ok(rotation),
+            Err(cause) => {
+                Err(UnreadRotation { refusal: unavailable("the rotation record", cause), salvaged })
+            }
+        }
     }
 
     pub(super) async fn revocations(
@@ -90,18 +124,23 @@ impl Service {
         since: Option<Timestamp>,
         deadline: Deadline,
     ) -> Result<Vec<u8>, Refusal> {
-        let mut url = self.revocations.clone();
+        let mut url = self.revocations.url.clone();
         if let Some(since) = since {
             let since = since.to_rfc3339_opts(SecondsFormat::Millis, true);
             url.query_pairs_mut().append_pair("since", &since);
         }
-        let response = self.send(Request::get(url), deadline).await?;
+        let response = self.send(&self.revocations, Request::get(url), deadline).await?;
         successful_body(response, MAX_REVOCATION_BYTES).await
     }
 
-    /// Sends `request`, unless an earlier `Retry-After` has yet to pass.
-    async fn send(&self, request: Request, deadline: Deadline) -> Result<Response, Refusal> {
-        if let Some(until) = *self.backoff_until() {
+    /// Sends `request` to `endpoint`, unless an earlier `Retry-After` from there has yet to pass.
+    async fn send(
+        &self,
+        endpoint: &Endpoint,
+        request: Request,
+        deadline: Deadline,
+    ) -> Result<Response, Refusal> {
+        if let Some(until) = *endpoint.backoff_until() {
             let wait = until.remaining();
             if !wait.is_zero() {
                 return Err(rate_limited(Some(wait)));
@@ -109,16 +148,19 @@ impl Service {
         }
         let response = self.client.send(request, deadline).await.map_err(no_answer)?;
         if response.status == StatusCode::TOO_MANY_REQUESTS {
-            let wait = response.headers.get(RETRY_AFTER).and_then(retry_after);
-            let mut backoff_until = self.backoff_until();
+            let header = response.headers.get(RETRY_AFTER);
+            let wait = header.and_then(|value| retry_after(value, (self.clock)()));
+            let mut backoff_until = endpoint.backoff_until();
             *backoff_until = backoff_until.max(wait.map(Deadline::after));
             return Err(rate_limited(wait));
         }
         Ok(response)
     }
+}
 
-    fn backoff_until(&self) -> MutexGuard<'_, Option<Deadline>> {
-        self.backoff_until.lock().unwrap_or_else(PoisonError::into_inner)
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Service").field("preflight", &self.preflight.url).finish_non_exhaustive()
     }
 }
 
@@ -147,13 +189,13 @@ fn error_message(body: &[u8]) -> Option<String> {
 }
 
 /// RFC 9110 §10.2.3: seconds or a date.
-fn retry_after(value: &HeaderValue) -> Option<Duration> {
+fn retry_after(value: &HeaderValue, now: Timestamp) -> Option<Duration> {
     let text = value.to_str().ok()?;
     let wait = match text.parse() {
         Ok(seconds) => Duration::from_secs(seconds),
         Err(_) => {
             let date = DateTime::parse_from_rfc2822(text).ok()?;
-            (date.to_utc() - Utc::now()).to_std().ok()?
+            (date.to_utc() - now).to_std().ok()?
         }
     };
     Some(wait.min(MAX_RETRY_AFTER))

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use super::blocking::blocking;
-use crate::{AuditEntry, Code, Permit, Refusal, Request, Timestamp};
+use crate::{AuditEntry, Code, Refusal};
 
 pub(super) struct Trail {
     path: PathBuf,
@@ -18,24 +18,13 @@ impl Trail {
         Ok(Self { path: std::path::absolute(path)? })
     }
 
-    /// Passes `outcome` on once it is on disk. A permit that cannot be recorded is withdrawn.
-    pub(super) async fn record(
-        &self,
-        request: &Request,
-        outcome: Result<Permit, Refusal>,
-        at: Timestamp,
-    ) -> Result<Permit, Refusal> {
-        let entry = AuditEntry::new(request, outcome.as_ref(), at);
+    /// Returns once `entry` is on disk.
+    pub(super) async fn record(&self, entry: AuditEntry) -> Result<(), Refusal> {
         let path = self.path.clone();
-        let Err(cause) = blocking(move || append(&path, &entry)).await else {
-            return outcome;
-        };
-        let fault = format!("cannot add to the audit trail {}: {cause}", self.path.display());
-        let refusal = match outcome {
-            Ok(permit) => Refusal::new(Code::ReceiptNotKept, fault).with_receipt(permit.receipt()),
-            Err(refusal) => refusal.with_further_reason(&fault),
-        };
-        Err(refusal)
+        blocking(move || append(&path, &entry)).await.map_err(|cause| {
+            let reason = format!("cannot add to the audit trail {}: {cause}", self.path.display());
+            Refusal::new(Code::ReceiptNotKept, reason)
+        })
     }
 }
 
@@ -51,8 +40,14 @@ fn append(path: &Path, entry: &AuditEntry) -> io::Result<()> {
     }
     serde_json::to_writer(&mut line, entry)?;
     line.push(b'\n');
-    file.write_all(&line)?;
-    file.sync_data()
+
+    let length = file.metadata()?.len();
+    let written = file.write_all(&line).and_then(|()| file.sync_data());
+    if written.is_err() {
+        // A full disk takes part of a line. If that cannot be taken back, readers pass over it.
+        let _ = file.set_len(length);
+    }
+    written
 }
 
 fn ends_mid_line(file: &mut File) -> io::Result<bool> {

@@ -87,8 +87,8 @@ impl Rotation {
     /// [`Code::TooLarge`], or [`Code::Malformed`] for a damaged entry or some other kind of file.
     pub fn parse(source: &[u8]) -> Result<Self, Refusal> {
         let json = Unverified::parse(source)?.json;
-        let retired: Option<Vec<Retired<'_>>> = json.read_member("retired")?;
-        let compromised: Option<Vec<Compromised>> = json.read_member("compromised")?;
+        let retired: Option<Vec<Listed>> = json.read_member("retired")?;
+        let compromised: Option<Vec<Listed>> = json.read_member("compromised")?;
         // Some other file, read as an empty record, would hide every compromise.
         require!(
             retired.is_some() || compromised.is_some() || json.member_count() == Some(0),
@@ -97,13 +97,26 @@ impl Rotation {
         );
 
         let mut rotation = Self::default();
-        for entry in retired.unwrap_or_default() {
-            rotation.retired.insert(entry.thumbprint, entry.to_key());
+        for (listed, entry) in retired.unwrap_or_default().iter().zip(entries(&json, "retired")) {
+            rotation.retired.insert(listed.thumbprint, retired_key(entry)?);
         }
-        for entry in compromised.unwrap_or_default() {
-            rotation.compromised.insert(entry.thumbprint);
+        for listed in compromised.unwrap_or_default() {
+            rotation.compromised.insert(listed.thumbprint);
         }
         Ok(rotation)
+    }
+
+    /// The compromises that can still be made out in a record that does not parse.
+    #[cfg(feature = "client")]
+    pub(crate) fn salvage(source: &[u8]) -> Self {
+        let mut rotation = Self::default();
+        if let Ok(record) = Unverified::parse(source) {
+            for entry in entries(&record.json, "compromised") {
+                let listed = entry.read::<Listed>();
+                rotation.compromised.extend(listed.map(|listed| listed.thumbprint));
+            }
+        }
+        rotation
     }
 
     /// Adds the compromises that an `earlier` record knew of, so that none is forgotten.
@@ -117,34 +130,34 @@ impl Rotation {
     }
 }
 
+/// An entry of either list. Without the key's id, there is no telling which key to distrust.
 #[derive(Deserialize)]
-struct Retired<'a> {
+struct Listed {
     thumbprint: Thumbprint,
-    purpose: Option<&'a str>,
-    crawlcheck_signs_from: Option<AnyTime>,
-    not_before: Option<AnyTime>,
-    stopped_signing_at: Option<AnyTime>,
-    retired_at: Option<AnyTime>,
 }
 
-impl Retired<'_> {
-    fn to_key(&self) -> Key {
-        let start = self.crawlcheck_signs_from.or(self.not_before);
-        let stop = match self.stopped_signing_at.or(self.retired_at) {
-            Some(AnyTime(time)) => time,
-            // With no stop time, no document can be shown to predate the retirement.
-            None => Timestamp::MIN_UTC,
-        };
-        Key {
-            purpose: Purpose::named(self.purpose),
-            start: start.map(|time| time.0),
-            stop: Some(stop),
-            ..Key::default()
+fn entries<'j>(record: &'j Json<'j>, list: &str) -> &'j [Json<'j>] {
+    record.get(list).and_then(Json::as_array).unwrap_or_default()
+}
+
+fn retired_key(entry: &Json<'_>) -> Result<Key, JsonError> {
+    let start = first_readable_time(entry, ["crawlcheck_signs_from", "not_before"]);
+    let stop = first_readable_time(entry, ["stopped_signing_at", "retired_at"]);
+    Ok(Key {
+        purpose: Purpose::named(entry.read_member("purpose")?),
+        start,
+        // With no stop time, no document can be shown to predate the retirement.
+        stop: Some(stop.unwrap_or(Timestamp::MIN_UTC)),
+        ..Key::default()
+    })
+}
+
+/// An odd date on one retired key must not cost the whole record, and with it every check.
+fn first_readable_time(entry: &Json<'_>, names: [&str; 2]) -> Option<Timestamp> {
+    for name in names {
+        if let Ok(Some(AnyTime(time))) = entry.read_member(name) {
+            return Some(time);
         }
     }
-}
-
-#[derive(Deserialize)]
-struct Compromised {
-    thumbprint: Thumbprint,
+    None
 }

@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
-use crate::{FileError, Refusal, Timestamp};
+use serde::Serialize;
+
+use crate::{Code, FileError, Refusal, Timestamp};
 
 /// Why the revocations held were not replaced, or cannot be loaded.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -29,16 +31,34 @@ pub enum RevocationError {
 }
 
 impl RevocationError {
-    /// The stable code: a refusal's own, `list_stale`, `list_partial` or `store_unusable`.
-    pub fn code(&self) -> String {
+    /// The stable code.
+    pub fn code(&self) -> RevocationCode {
         match self {
-            Self::Refused(refusal) => refusal.code().to_string(),
-            Self::Stale { .. } => "list_stale".into(),
-            Self::Partial(_) => "list_partial".into(),
-            Self::Store(_) => "store_unusable".into(),
+            Self::Refused(refusal) => RevocationCode::Refused(refusal.code()),
+            Self::Stale { .. } => RevocationCode::ListStale,
+            Self::Partial(_) => RevocationCode::ListPartial,
+            Self::Store(_) => RevocationCode::StoreUnusable,
         }
     }
 }
+
+/// A [`RevocationError`]'s stable code. As text it is in snake case, such as `list_stale`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RevocationCode {
+    /// The list is older than the one held.
+    ListStale,
+    /// The list leaves something out.
+    ListPartial,
+    /// The store cannot be read or written.
+    StoreUnusable,
+    /// A refusal's own code.
+    #[serde(untagged)]
+    Refused(Code),
+}
+
+serde_plain::derive_display_from_serialize!(RevocationCode);
 
 impl From<Refusal> for RevocationError {
     fn from(refusal: Refusal) -> Self {

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use canonical_jose::Json;
 use chrono::TimeDelta;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use url::Host;
 
 use super::{PartialList, RevocationError, Revocations, name_in};
@@ -49,8 +51,13 @@ impl RevocationList {
             "the list is dated {generated_at}; it is {now}"
         );
 
+        // One entry at a time, so that a long list is not held a second time beside its JSON.
+        let entries = verified.json.get("revoked").and_then(Json::as_array).unwrap_or_default();
         let mut revoked = Vec::with_capacity(body.revoked.len());
-        for entry in body.revoked {
+        for (index, entry) in entries.iter().enumerate() {
+            let entry: Revoked<'_> = entry.read().map_err(|cause| {
+                Refusal::new(Code::Malformed, format!("revoked.{index}: {cause}"))
+            })?;
             revoked.push(entry.into_line()?);
         }
         revoked.sort_unstable();
@@ -135,8 +142,8 @@ struct Body<'a> {
     since: Option<Rfc3339>,
     delta_complete: Option<bool>,
     active_total: Option<usize>,
+    revoked: Vec<IgnoredAny>,
     #[serde(borrow)]
-    revoked: Vec<Revoked<'a>>,
     cleared: Option<Vec<Cleared<'a>>>,
 }
 

@@ -8,7 +8,7 @@ use std::iter;
 use canonical_jose::Sha256Digest;
 use serde::Serialize;
 
-pub use error::{PartialList, RevocationError, StoreError, StoreFault};
+pub use error::{PartialList, RevocationCode, RevocationError, StoreError, StoreFault};
 pub use list::{MAX_REVOCATION_BYTES, REVOCATIONS_PATH, RevocationList};
 
 use crate::{Action, Code, Domain, Refusal, Request, Timestamp};

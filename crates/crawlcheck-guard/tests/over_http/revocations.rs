@@ -10,7 +10,7 @@ use chrono::{TimeDelta, Utc};
 use crawlcheck_conformance::issuer::{RevocationNotice, directory, sign, test_key, test_keys};
 use crawlcheck_guard::{
     Action, BuildError, Code, DIRECTORY_PATH, Directory, Guard, Keys, REVOCATIONS_PATH,
-    ROTATION_PATH, Request, RevocationList, Revocations, Rotation, Timestamp,
+    ROTATION_PATH, Request, RevocationCode, RevocationList, Revocations, Rotation, Timestamp,
 };
 use public_http::{Client, Response, Sending, Transport};
 use serde_json::{Value, json};
@@ -49,7 +49,10 @@ impl Script {
     /// The names held after a sync that is answered with `lists`, or its code.
     async fn sync(&self, guard: &Guard, lists: &[Value]) -> String {
         *self.lists.lock().unwrap() = lists.iter().cloned().collect();
-        guard.sync_revocations().await.map_or_else(|fault| fault.code(), |held| names(&held))
+        guard
+            .sync_revocations()
+            .await
+            .map_or_else(|fault| fault.code().to_string(), |held| names(&held))
     }
 }
 
@@ -169,7 +172,7 @@ async fn a_store_is_never_rolled_back_nor_read_in_part() {
     let read = |bytes| Revocations::from_stored(bytes, "https://crawlcheck.io");
     assert_eq!(names(&read(&whole).unwrap()), "a.example b.example");
     for length in 0..whole.len() {
-        assert_eq!(read(&whole[..length]).unwrap_err().code(), "store_unusable");
+        assert_eq!(read(&whole[..length]).unwrap_err().code(), RevocationCode::StoreUnusable);
     }
     fs::write(&store, &whole[..whole.len() / 2]).unwrap();
     let Err(BuildError::Store(error)) = script.guard(&store) else { panic!("the store was used") };
@@ -230,8 +233,11 @@ fn crawlchecks_own_lists_revoke_and_lift() {
     let held = held.updated(&delta).unwrap();
     assert_eq!(names(&held), "paypa1.com xn--pple-43d.com");
     held.check(&buy).unwrap();
-    assert_eq!(held.updated(&full).unwrap_err().code(), "list_stale");
-    assert_eq!(Revocations::default().updated(&delta).unwrap_err().code(), "list_partial");
+    assert_eq!(held.updated(&full).unwrap_err().code(), RevocationCode::ListStale);
+    assert_eq!(
+        Revocations::default().updated(&delta).unwrap_err().code(),
+        RevocationCode::ListPartial
+    );
 }
 
 #[tokio::test]
@@ -244,6 +250,6 @@ async fn a_list_as_old_as_the_one_held_changes_nothing_and_a_store_has_one_issue
     for held in [&*guard.revocations(), &Revocations::default()] {
         let read = |issuer| Revocations::from_stored(held.to_stored("one").as_bytes(), issuer);
         assert_eq!(names(&read("one").unwrap()), names(held));
-        assert_eq!(read("another").unwrap_err().code(), "store_unusable");
+        assert_eq!(read("another").unwrap_err().code(), RevocationCode::StoreUnusable);
     }
 }

@@ -1,8 +1,9 @@
 //! The guard against CrawlCheck's own fixtures.
 
-use canonical_jose::Json;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use canonical_jose::{Json, Sha256Digest};
 use crawlcheck_conformance::{ReferenceGuard, Suite};
-use crawlcheck_guard::{Directory, Keys, Rotation, ToolCall, Unverified};
+use crawlcheck_guard::{Directory, InclusionProof, Keys, Rotation, ToolCall, Unverified};
 use serde_json::Value;
 
 use crate::files::{items, json, public, text, vectors};
@@ -98,4 +99,35 @@ fn documents_from_the_services_own_code_verify() {
             "{name}"
         );
     }
+}
+
+#[test]
+#[ignore = "needs PUBLIC_TEST_DATA"]
+fn the_logs_inclusion_proofs_lead_to_their_root() {
+    let digest = |value: &Value| {
+        Sha256Digest::from_bytes(BASE64_STANDARD.decode(text(value)).unwrap().try_into().unwrap())
+    };
+    let file = json(&public("crawlcheck/log-checkpoint.json"));
+    let proofs = items(&file["test"]["inclusion"]);
+    assert_eq!(proofs.len(), 3);
+    for given in proofs {
+        let leaf = text(&given["leaf_hash"]).parse().unwrap();
+        let root = Some(digest(&given["root"]));
+        let mut proof = InclusionProof {
+            index: given["index"].as_u64().unwrap(),
+            size: given["tree_size"].as_u64().unwrap(),
+            path: items(&given["path"]).iter().map(digest).collect(),
+        };
+        assert_eq!(proof.root(leaf), root);
+        proof.index ^= 1;
+        assert_ne!(proof.root(leaf), root);
+    }
+}
+
+#[test]
+#[ignore = "needs PUBLIC_TEST_DATA"]
+fn the_production_directory_agrees_with_the_pinned_ids_and_starts() {
+    let directory = json(&public("crawlcheck/production-key-directory.json"));
+    // `Debug` shows each key's id, purpose, start and end.
+    assert_eq!(format!("{:?}", keys(&directory, None)), format!("{:?}", Keys::production()));
 }

@@ -1,5 +1,9 @@
 //! What a guard remembers between checks, on an in-process CrawlCheck and a paused clock.
 
+mod fetching;
+mod observing;
+mod sites;
+
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -8,7 +12,7 @@ use chrono::Utc;
 use crawlcheck_conformance::issuer::{Question, published, sign, test_key};
 use crawlcheck_guard::{
     Action, Code, DIRECTORY_PATH, Decision, Fetch, Guard, GuardBuilder, Method, OnWarn,
-    PREFLIGHT_PATH, Policy, ROTATION_PATH, Request, Template,
+    PREFLIGHT_PATH, Policy, REVOCATIONS_PATH, ROTATION_PATH, Request, RevocationCode, Template,
 };
 use http::{HeaderMap, StatusCode};
 use public_http::{Client, Response, Sending, Transport};
@@ -23,6 +27,8 @@ struct World {
     decision: Decision,
     rotation: (u16, Value),
     retry_after: Option<String>,
+    /// The one path that `retry_after` applies to, if not all.
+    limited_path: Option<&'static str>,
     latency: Duration,
     directory_hangs: bool,
     seen: Vec<public_http::Request>,
@@ -36,7 +42,7 @@ impl Transport for Service {
         let mut world = self.0.lock().unwrap();
         let mut headers = HeaderMap::new();
         let (status, body) = match (request.url.path(), &world.retry_after) {
-            (_, Some(delay)) => {
+            (path, Some(delay)) if world.limited_path.is_none_or(|limited| limited == path) => {
                 headers.insert("retry-after", delay.parse().unwrap());
                 (429, json!({}))
             }
@@ -84,6 +90,7 @@ impl Service {
             decision: Decision::Allow,
             rotation: (404, json!({})),
             retry_after: None,
+            limited_path: None,
             latency: Duration::from_millis(10),
             directory_hangs: false,
             seen: Vec::new(),
@@ -303,4 +310,47 @@ async fn a_preflight_carries_the_settings_and_nothing_else_carries_the_api_key()
         "agent": "GPTBot", "template": "safe_citation", "policy": { "on_warn": "block" },
     });
     assert_eq!(bodies[0], expected);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_rate_limit_on_the_revocation_poll_silences_only_the_poll() {
+    let (service, guard) = Service::with_guard();
+    service.world().retry_after = Some("86400".into());
+    service.world().limited_path = Some(REVOCATIONS_PATH);
+    for _ in 0..2 {
+        let fault = guard.sync_revocations().await.unwrap_err();
+        assert_eq!(fault.code(), RevocationCode::Refused(Code::RateLimited));
+        assert_eq!(check(&guard).await, Ok(()));
+    }
+    assert_eq!(service.count(REVOCATIONS_PATH), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dated_retry_after_is_measured_by_the_guards_clock() {
+    let service = Service::new();
+    let guard = service.builder().clock(|| "2020-01-01T00:00:00Z".parse().unwrap());
+    service.world().retry_after = Some("Wed, 01 Jan 2020 00:02:00 GMT".into());
+    let refusal = guard.build().unwrap().check(&reading()).await.unwrap_err();
+    assert_eq!((refusal.code(), refusal.retry_after()), (Code::RateLimited, Some(2 * MINUTE)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_compromise_counts_even_in_a_record_that_is_otherwise_unreadable() {
+    let (service, guard) = Service::with_guard();
+    assert_eq!(check(&guard).await, Ok(()));
+
+    // An unknown key has the guard read again, while the record that it holds is still fresh.
+    let (status, mut record) = compromised("decisions");
+    record["retired"] = json!([{ "thumbprint": "not a key id" }]);
+    service.world().rotation = (status, record);
+    service.world().signer = "stranger";
+    sleep(MINUTE).await;
+    assert_eq!(check(&guard).await, Err(Code::KeyUnknown));
+
+    service.world().signer = "decisions";
+    service.world().rotation = (404, json!({}));
+    for _ in 0..2 {
+        assert_eq!(check(&guard).await, Err(Code::KeyCompromised));
+        sleep(11 * MINUTE).await;
+    }
 }
