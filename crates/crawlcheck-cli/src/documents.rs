@@ -2,7 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
-use crawlcheck_guard::MAX_DOCUMENT_BYTES;
+use crawlcheck_guard::{AuditEntry, MAX_DOCUMENT_BYTES};
+use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
@@ -12,6 +13,9 @@ const BATCH_BYTES: usize = 1 << 20;
 /// A short line counts as this long, which caps the number of pieces in a batch.
 const MIN_PIECE_BYTES: usize = 1024;
 
+/// More signed documents than this do not fit in a piece, since each is over 400 bytes.
+const MAX_DOCUMENTS: usize = 100_000;
+
 /// Whole JSON values, still as bytes: a line of JSON Lines, or all of any other file.
 pub(crate) struct Piece {
     /// The line's number, in JSON Lines.
@@ -19,27 +23,27 @@ pub(crate) struct Piece {
     bytes: Vec<u8>,
 }
 
-/// A document and its place. Where a piece stops being JSON, `text` says why.
+/// A document and its place.
 pub(crate) struct Document<'a> {
     pub(crate) line: Option<usize>,
     /// Its number within its piece, if the piece has several.
     pub(crate) item: Option<usize>,
-    pub(crate) text: serde_json::Result<&'a str>,
+    pub(crate) text: Result<&'a str, Damage>,
+}
+
+/// What stands where a document should.
+pub(crate) enum Damage {
+    /// The piece stops being JSON here.
+    NotJson(serde_json::Error),
+    /// An audit trail's entry that was never finished.
+    Torn,
+    /// The piece has more than `limit` values, so none of them is looked at.
+    TooMany { limit: usize },
 }
 
 impl Piece {
     pub(crate) fn documents(&self) -> impl Iterator<Item = Document<'_>> {
-        let mut texts = Vec::new();
-        for value in serde_json::Deserializer::from_slice(&self.bytes).into_iter::<&RawValue>() {
-            match value.map(RawValue::get) {
-                Ok(text) if text.starts_with('[') => {
-                    let items: Vec<&RawValue> =
-                        serde_json::from_str(text).expect("an array that has just parsed");
-                    texts.extend(items.into_iter().map(|item| Ok(item.get())));
-                }
-                other => texts.push(other),
-            }
-        }
+        let texts = self.texts();
         let several = texts.len() > 1;
         texts.into_iter().zip(1..).map(move |(text, item)| Document {
             line: self.line,
@@ -47,6 +51,35 @@ impl Piece {
             text,
         })
     }
+
+    fn texts(&self) -> Vec<Result<&str, Damage>> {
+        let too_many = || vec![Err(Damage::TooMany { limit: MAX_DOCUMENTS })];
+        let mut texts = Vec::new();
+        for value in serde_json::Deserializer::from_slice(&self.bytes).into_iter::<&RawValue>() {
+            match value.map(RawValue::get) {
+                Ok(array) if array.starts_with('[') => {
+                    // Counted first, which takes no memory.
+                    if items::<IgnoredAny>(array).len() > MAX_DOCUMENTS {
+                        return too_many();
+                    }
+                    texts.extend(items::<&RawValue>(array).into_iter().map(|item| Ok(item.get())));
+                }
+                Ok(text) => texts.push(Ok(text)),
+                Err(_) if self.line.is_some() && AuditEntry::is_torn(&self.bytes) => {
+                    texts.push(Err(Damage::Torn));
+                }
+                Err(cause) => texts.push(Err(Damage::NotJson(cause))),
+            }
+            if texts.len() > MAX_DOCUMENTS {
+                return too_many();
+            }
+        }
+        texts
+    }
+}
+
+fn items<'a, T: Deserialize<'a>>(array: &'a str) -> Vec<T> {
+    serde_json::from_str(array).expect("an array that has just parsed")
 }
 
 /// Pieces to be verified together. There are none at the end of the file.

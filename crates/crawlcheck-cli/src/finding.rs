@@ -31,7 +31,7 @@ impl fmt::Display for Line<'_> {
         let Finding { status, code, reason, .. } = &self.finding;
         match status {
             Status::Accepted => write!(f, ": accepted: {reason}"),
-            Status::NoReceipt => write!(f, ": noted: {reason}"),
+            Status::Noted => write!(f, ": noted: {reason}"),
             Status::Refused | Status::NotJson => write!(f, ": refused: {code}: {reason}"),
         }
     }
@@ -52,8 +52,8 @@ pub(crate) struct Finding {
 
 enum Status {
     Accepted,
-    /// An audit trail's record of a refusal that had no receipt.
-    NoReceipt,
+    /// An audit trail's record of a refusal that had no receipt, or a line that was never finished.
+    Noted,
     Refused,
     NotJson,
 }
@@ -80,7 +80,12 @@ impl Finding {
     }
 
     pub(crate) fn no_receipt(reason: String) -> Self {
-        Self::not_accepted(Status::NoReceipt, "no_receipt".into(), reason)
+        Self::not_accepted(Status::Noted, "no_receipt".into(), reason)
+    }
+
+    pub(crate) fn torn() -> Self {
+        let reason = "an entry was cut short as it was written, so nothing proceeded on it";
+        Self::not_accepted(Status::Noted, "torn_entry".into(), reason.into())
     }
 
     pub(crate) fn refused(code: Code, reason: String) -> Self {
@@ -92,11 +97,11 @@ impl Finding {
         Self::not_accepted(Status::NotJson, Code::Malformed.to_string(), reason)
     }
 
-    /// The exit status that it calls for. An entry with no receipt neither passes nor fails.
+    /// The exit status that it calls for. What is only noted neither passes nor fails.
     pub(crate) fn exit(&self) -> Option<Exit> {
         match self.status {
             Status::Accepted => Some(Exit::Yes),
-            Status::NoReceipt => None,
+            Status::Noted => None,
             Status::Refused => Some(Exit::No),
             Status::NotJson => Some(Exit::Unreadable),
         }

@@ -8,15 +8,18 @@ use anyhow::anyhow;
 use canonical_jose::Json;
 use cli_support::{Exit, Progress, printable};
 use crawlcheck_guard::{
-    AuditEntry, Code, Keys, Nonce, Receipt, Refusal, Request, Timestamp, Unverified,
+    AuditEntry, Code, Inclusion, Keys, Nonce, Receipt, Refusal, Request, Timestamp, Unverified,
 };
 use rayon::prelude::*;
 
-use crate::documents::{Batch, Document, Piece, Pieces};
+use crate::documents::{Batch, Damage, Document, Piece, Pieces};
 use crate::finding::{Finding, Line};
 
 /// Lines are printed in order, so this many wait in memory at once.
 const LINES_HELD: usize = 1024;
+
+/// Longer documents are verified one at a time, so that memory does not grow with the cores.
+const MAX_PARALLEL_BYTES: usize = 128 << 10;
 
 const NOT_PERMISSION: &str = "(--act checks if it permits acting)";
 
@@ -96,9 +99,12 @@ impl Judge {
         let documents: Vec<_> = pieces.par_iter().flat_map_iter(Piece::documents).collect();
         let mut exits = Vec::with_capacity(documents.len());
         for documents in documents.chunks(LINES_HELD) {
-            let lines: Vec<_> =
-                documents.par_iter().map(|document| self.render(file, document)).collect();
-            for line in lines {
+            let short_ones: Vec<_> = documents
+                .par_iter()
+                .map(|document| is_short(document).then(|| self.render(file, document)))
+                .collect();
+            for (document, rendered) in documents.iter().zip(short_ones) {
+                let line = rendered.unwrap_or_else(|| self.render(file, document));
                 exits.push(line.exit);
                 writeln!(out, "{}", line.text)?;
             }
@@ -112,7 +118,13 @@ impl Judge {
             Ok(text) => {
                 self.verify(text.as_bytes()).unwrap_or_else(|refusal| self.refused(&refusal))
             }
-            Err(cause) => Finding::not_json(cause),
+            Err(Damage::NotJson(cause)) => Finding::not_json(cause),
+            Err(Damage::Torn) => Finding::torn(),
+            Err(Damage::TooMany { limit }) => {
+                let reason =
+                    format!("over {limit} values in one piece; put many documents in JSON Lines");
+                Finding::refused(Code::TooLarge, reason)
+            }
         };
         let exit = finding.exit();
         let line = Line { file, line: document.line, item: document.item, finding };
@@ -161,7 +173,13 @@ impl Judge {
         {
             format!("an authentic {kind}: {decision} for {action} on {domain} {NOT_PERMISSION}")
         } else {
-            format!("an authentic {kind}")
+            match document.inclusion() {
+                Some(Inclusion::Proven { batch }) => {
+                    format!("an authentic {kind}, proven to be in batch {batch} of the log")
+                }
+                Some(_) => format!("an authentic {kind}, with no proof that it is in the log"),
+                None => format!("an authentic {kind}"),
+            }
         };
         Ok(Finding::accepted(document.acceptance(), reason, document.digest(), document.signer()))
     }
@@ -191,18 +209,28 @@ impl Judge {
     fn verify_entry(&self, entry: &AuditEntry, keys: &Keys) -> Result<Finding, Refusal> {
         let at = entry.at();
         let request = entry.request();
-        let event = match entry.refused() {
-            None => format!("at {at} the guard proceeded with {request}"),
-            Some(code) => format!("at {at} the guard refused {request} with {code}"),
+        let event = if let Some(code) = entry.refused() {
+            format!("at {at} the guard refused {request} with {code}")
+        } else if let Some(code) = entry.would_refuse() {
+            format!("at {at} an observer went on with {request}, which a guard refuses with {code}")
+        } else {
+            format!("at {at} the guard proceeded with {request}")
         };
         let Some(receipt) = entry.verify(keys, self.now)? else {
             return Ok(Finding::no_receipt(format!("{event}; there is no receipt to verify")));
         };
-        let reason = match entry.refused() {
+        let reason = match entry.refused().or(entry.would_refuse()) {
             None => format!("{event}; the receipt permitted it"),
             Some(_) => format!("{event}; the receipt is authentic"),
         };
         Ok(Finding::accepted_receipt(&receipt, reason))
+    }
+}
+
+fn is_short(document: &Document<'_>) -> bool {
+    match document.text {
+        Ok(text) => text.len() <= MAX_PARALLEL_BYTES,
+        Err(_) => true,
     }
 }
 

@@ -49,7 +49,7 @@ async fn sync(guard: &Guard, path: &Path, json: bool) -> anyhow::Result<Exit> {
     let held = guard.revocations();
     let count = held.iter().len();
     let code = match &fault {
-        Some(fault) => fault.code(),
+        Some(fault) => fault.code().to_string(),
         None => "ok".into(),
     };
 

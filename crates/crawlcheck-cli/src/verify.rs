@@ -22,6 +22,9 @@ pub(crate) struct Verify {
     act: Option<(Domain, Action)>,
     #[command(flatten)]
     operation: Operation,
+    /// With --url, a further query parameter that the guard was told to hide; may be repeated
+    #[arg(long, value_name = "NAME", requires = "url")]
+    secret_param: Vec<String>,
     /// With --act, accept a warn decision
     #[arg(long, requires = "act")]
     allow_warn: bool,
@@ -43,7 +46,11 @@ impl Verify {
         );
         let mut request = None;
         if let Some((domain, action)) = self.act {
-            request = Some(self.operation.request(domain, action)?.allow_warn(self.allow_warn));
+            let mut asked = self.operation.request(domain, action)?.allow_warn(self.allow_warn);
+            for name in &self.secret_param {
+                asked = asked.with_secret_parameter(name);
+            }
+            request = Some(asked);
         }
         let key_source = self.trust.key_source()?;
         let judge = Judge {

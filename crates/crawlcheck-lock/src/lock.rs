@@ -1,14 +1,15 @@
 //! A lock, and what a live tool list changes in it (spec §11).
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use canonical_jose::{Json, Sha256Digest};
-use crawlcheck_guard::{Keys, Timestamp, Unverified};
+use canonical_jose::{Json, PublicKey, Sha256Digest};
+use crawlcheck_guard::{Code, Keys, Refusal, Timestamp, ToolCall, Unverified};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::tools::{Basic, Wide};
-use crate::{LockError, PartialTools, Tools};
+use crate::jcs_v1::{Block, Row};
+use crate::tools::{Basic, Definition};
+use crate::{LockError, OperatorFault, PartialTools, Tools, operator};
 
 const KIND: &str = "crawlcheck-mcp-lock";
 
@@ -30,13 +31,34 @@ impl Lock {
         Self { server, approved_at, tools }
     }
 
-    /// Reads a lock that CrawlCheck signed.
+    /// Reads a lock that CrawlCheck signed. That shows what it saw, and not that anyone approved it.
     ///
     /// # Errors
     ///
     /// As for [`trust_unsigned`](Self::trust_unsigned), or if it is not authentic under `keys`.
     pub fn verify(source: &[u8], keys: &Keys, now: Timestamp) -> Result<Self, LockError> {
-        Unverified::parse(source)?.of_kind(KIND)?.verify(keys, now)?;
+        let Err(refusal) = check_issuer(source, keys, now) else {
+            return Self::trust_unsigned(source);
+        };
+        // Say so if it is signed after all, by an operator whose key the caller has yet to give.
+        if refusal.code() == Code::Unsigned
+            && let Err(fault) = operator::check(&Json::parse(source)?, &[])
+            && fault != OperatorFault::Missing
+        {
+            return Err(fault.into());
+        }
+        Err(refusal.into())
+    }
+
+    /// Reads a lock that one of these operators signed. CrawlCheck's signature is no substitute,
+    /// because anyone can ask it for a signed lock.
+    ///
+    /// # Errors
+    ///
+    /// As for [`trust_unsigned`](Self::trust_unsigned), or [`LockError::Operator`].
+    pub fn verify_operator(source: &[u8], operators: &[PublicKey]) -> Result<Self, LockError> {
+        Unverified::parse(source)?.of_kind(KIND)?;
+        operator::check(&Json::parse(source)?, operators)?;
         Self::trust_unsigned(source)
     }
 
@@ -49,10 +71,12 @@ impl Lock {
     pub fn trust_unsigned(source: &[u8]) -> Result<Self, LockError> {
         Unverified::parse(source)?.of_kind(KIND)?;
         let body: Body = Json::parse(source)?.read()?;
-        let tools = Tools { basic: body.tools, wide: body.jcs_v1.map(|block| block.tools) };
-        check_count(body.count, tools.basic.len())?;
-        if let Some(wide) = &tools.wide {
-            check_count(body.count, wide.len())?;
+        let tools = Tools { basic: body.tools, jcs_v1: body.jcs_v1 };
+        let count = body.count.unwrap_or(tools.basic.len());
+        check_count(count, tools.basic.len())?;
+        if let Some(block) = &tools.jcs_v1 {
+            check_count(count, block.tools.len())?;
+            check_count(block.count.unwrap_or(count), block.tools.len())?;
         }
         if tools.sha256() != body.tools_sha256 {
             return Err(LockError::Partial(PartialTools::DigestMismatch));
@@ -64,7 +88,7 @@ impl Lock {
     /// What `live` adds, removes or changes. The order of tools means nothing.
     pub fn compare(&self, live: &Tools) -> Changes {
         // An older lock has only the basic digests, so only those can be compared with it.
-        let with_wide = self.tools.wide.is_some();
+        let with_wide = self.pins_every_member();
         let mut locked = digests_by_name(&self.tools, with_wide);
 
         let mut changes = Changes::default();
@@ -81,6 +105,80 @@ impl Lock {
         changes
     }
 
+    /// A verdict on each of `definitions`, in order. They may be one page of a list, or all of it.
+    ///
+    /// A call names its tool, so if one of two tools with the same name has changed, neither is
+    /// approved.
+    ///
+    /// ```
+    /// use crawlcheck_lock::{Json, Lock, ToolVerdict, Tools};
+    ///
+    /// let lock = Lock::new(Tools::parse(br#"[{"name": "a"}, {"name": "b"}]"#)?, None, Default::default());
+    /// let live = Json::parse(br#"[{"name": "a"}, {"name": "b", "title": "New"}, {"name": "c"}]"#)?;
+    /// let verdicts = lock.judge(live.as_array().unwrap_or_default());
+    /// assert!(matches!(
+    ///     verdicts[..],
+    ///     [ToolVerdict::Approved(_), ToolVerdict::Changed, ToolVerdict::Unlocked]
+    /// ));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn judge(&self, definitions: &[Json<'_>]) -> Vec<ToolVerdict> {
+        let locked = digests_by_name(&self.tools, true);
+        let mut verdicts = Vec::new();
+        let mut changed_names = BTreeSet::new();
+        for json in definitions {
+            let Some(tool) = Definition::named(json) else {
+                verdicts.push(ToolVerdict::Unlocked);
+                continue;
+            };
+            let verdict = match locked.get(&truncated(tool.name)) {
+                Some(digests) => self.judge_locked(&tool, digests),
+                None => ToolVerdict::Unlocked,
+            };
+            if verdict == ToolVerdict::Changed {
+                changed_names.insert(tool.name);
+            }
+            verdicts.push(verdict);
+        }
+
+        for verdict in &mut verdicts {
+            if let ToolVerdict::Approved(call) = verdict
+                && changed_names.contains(call.tool.as_str())
+            {
+                *verdict = ToolVerdict::Changed;
+            }
+        }
+        verdicts
+    }
+
+    /// Judges a tool by the digests that are locked under its name.
+    fn judge_locked(&self, tool: &Definition<'_>, locked: &[ToolDigest]) -> ToolVerdict {
+        if self.pins_every_member() {
+            let Row { contract, extras, .. } = Row::of(tool);
+            if !locked.contains(&ToolDigest::Wide { contract, extras }) {
+                return ToolVerdict::Changed;
+            }
+        }
+        match ToolCall::from_definition(tool.json) {
+            Ok(call) if locked.contains(&ToolDigest::Basic(call.tool_schema_sha256)) => {
+                ToolVerdict::Approved(call)
+            }
+            _ => ToolVerdict::Changed,
+        }
+    }
+
+    /// Whether it has `jcs_v1` digests. An older lock pins only each tool's name, description,
+    /// input schema and annotations, and so misses a change of `title` or `outputSchema`.
+    pub fn pins_every_member(&self) -> bool {
+        self.tools.jcs_v1.is_some()
+    }
+
+    /// Whether it was made for `server`, trailing slashes aside.
+    pub fn is_for(&self, server: &Url) -> bool {
+        let wanted = server.as_str().trim_end_matches('/');
+        self.server().is_some_and(|own| own.as_str().trim_end_matches('/') == wanted)
+    }
+
     /// The server that it was made for, if it names one.
     pub fn server(&self) -> Option<&Url> {
         self.server.as_ref()
@@ -95,6 +193,18 @@ impl Lock {
     pub fn tools_sha256(&self) -> Sha256Digest {
         self.tools.sha256()
     }
+}
+
+/// What a lock says of one live tool.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub enum ToolVerdict {
+    /// It is as it was approved. This is what to ask CrawlCheck about before calling it.
+    Approved(ToolCall),
+    /// The lock has its name, with another definition.
+    Changed,
+    /// The lock does not have its name, or it has none.
+    Unlocked,
 }
 
 /// The names of the tools that differ from a lock, each list in order.
@@ -114,6 +224,20 @@ impl Changes {
     pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
+}
+
+/// Checks CrawlCheck's signature, which covers nothing that was added to the lock later.
+fn check_issuer(source: &[u8], keys: &Keys, now: Timestamp) -> Result<(), Refusal> {
+    let parse = || Unverified::parse(source).and_then(|lock| lock.of_kind(KIND));
+    let Err(refusal) = parse()?.without_member(operator::MEMBER).verify(keys, now) else {
+        return Ok(());
+    };
+    if refusal.code() != Code::DigestMismatch {
+        return Err(refusal);
+    }
+    // CrawlCheck's SDKs may add `parts` to a signed lock. Nothing here reads that member.
+    parse()?.without_member(operator::MEMBER).without_member("parts").verify(keys, now)?;
+    Ok(())
 }
 
 fn check_count(stated: usize, listed: usize) -> Result<(), LockError> {
@@ -136,8 +260,8 @@ fn digests_by_name(tools: &Tools, with_wide: bool) -> BTreeMap<String, Vec<ToolD
         let digest = ToolDigest::Basic(tool.sha256);
         by_name.entry(truncated(&tool.name)).or_default().push(digest);
     }
-    if with_wide && let Some(wide) = &tools.wide {
-        for tool in wide {
+    if with_wide && let Some(block) = &tools.jcs_v1 {
+        for tool in &block.tools {
             let digest = ToolDigest::Wide { contract: tool.contract, extras: tool.extras };
             by_name.entry(truncated(&tool.name)).or_default().push(digest);
         }
@@ -166,19 +290,14 @@ struct Body {
     server: Option<Server>,
     approved_at: Timestamp,
     tools_sha256: Sha256Digest,
-    count: usize,
+    count: Option<usize>,
     tools: Vec<Basic>,
-    jcs_v1: Option<JcsV1>,
+    jcs_v1: Option<Block>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Server {
     url: Option<Url>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct JcsV1 {
-    tools: Vec<Wide>,
 }
 
 impl From<Lock> for Body {
@@ -189,9 +308,9 @@ impl From<Lock> for Body {
             server: Some(Server { url: server }),
             approved_at,
             tools_sha256: tools.sha256(),
-            count: tools.basic.len(),
+            count: Some(tools.basic.len()),
             tools: tools.basic,
-            jcs_v1: tools.wide.map(|tools| JcsV1 { tools }),
+            jcs_v1: tools.jcs_v1,
         }
     }
 }
@@ -231,39 +350,5 @@ mod tests {
         lock["tools"][0]["name"] = cut.clone().into();
         assert_eq!(changed(&lock, json!([{ "name": name }])), [""; 0]);
         assert_eq!(changed(&lock, json!([{ "name": name + "n" }])), [cut]);
-    }
-
-    #[test]
-    #[ignore = "needs PUBLIC_TEST_DATA"]
-    fn each_tools_digests_are_crawlchecks() {
-        let data = std::env::var("PUBLIC_TEST_DATA").expect("set PUBLIC_TEST_DATA");
-        let file = std::fs::read(format!("{data}/crawlcheck/mcp-tool-digests.json")).unwrap();
-        let file: Value = serde_json::from_slice(&file).unwrap();
-        let sorted = |list: &Value| {
-            let mut rows: Vec<_> = list.as_array().unwrap().clone();
-            rows.sort_by_key(|row| {
-                ["name", "contract", "extras"].map(|name| row[name].to_string())
-            });
-            rows
-        };
-        let mut compared = 0;
-        // Two more cases are compressed, and differ only in a digest that is not computed here.
-        for case in
-            file["cases"].as_array().unwrap().iter().filter(|case| case["tools_json"].is_string())
-        {
-            let parsed = Tools::parse(case["tools_json"].as_str().unwrap().as_bytes());
-            if case["expect"]["tools_sha256"].is_null() || case["name"] == "lone_surrogates" {
-                assert_eq!(parsed.unwrap_err().code(), "malformed", "{}", case["name"]);
-            } else {
-                let ours = &made(parsed.unwrap())["jcs_v1"]["tools"];
-                assert_eq!(sorted(ours), sorted(&case["expect"]["tools"]), "{}", case["name"]);
-                compared += 1;
-            }
-        }
-        assert_eq!(compared, 25);
-        assert_eq!(
-            made(tools(&file["live"]["tools"]))["tools_sha256"],
-            file["live"]["lock_tools_sha256"]
-        );
     }
 }
