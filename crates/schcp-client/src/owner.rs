@@ -88,7 +88,7 @@ impl Owner {
         self.0.post(Purpose::Own, "/owner/view", &query, None).await
     }
 
-    /// Approves, declines, cancels, or changes one of the host's lists.
+    /// Answers a request, makes or changes a booking, or changes one of the host's lists.
     ///
     /// # Errors
     /// [`Error::Refused`] if the host will not do it. After [`Error::NoAnswer`] it may have been
@@ -97,16 +97,18 @@ impl Owner {
         self.0.post(Purpose::Own, "/owner/act", action, Some(random_key()?)).await
     }
 
-    /// The verified contract that `entry` asks about. Show this, and not the host's word for it.
+    /// The verified contract that `entry` asks about, or else stands on. Show this, and not the host's word for it.
     ///
     /// # Errors
     /// [`Error::Meeting`] if the entry has no contract, and [`Error::Rejected`] if it is forged or
     /// not the one asked about.
     pub fn contract(&self, entry: &Entry) -> Result<Contract, Error> {
         let token = entry.contract.as_ref().ok_or(MeetingError::NothingWaits)?;
+        let latest = entry.booking.meeting_revision.as_ref().or(entry.booking.meeting.as_ref());
+        let standing = latest.map(|meeting| meeting.contract_sha256);
+        let expected = entry.question.map(|question| question.terms).or(standing);
         if let Ok(contract) = Contract::verify(token)
-            && let Some(question) = entry.question
-            && question.terms == contract.sha256()
+            && expected == Some(contract.sha256())
         {
             return Ok(contract);
         }
@@ -122,6 +124,7 @@ impl Owner {
         let key = &self.0.key;
         let now = self.0.client.now();
         let me = PrincipalId(self.0.thumbprint());
+        entry.question.ok_or(MeetingError::NothingWaits)?;
         let contract = self.contract(entry)?;
         let asked = contract.asks(now).find(|asked| asked.person == me);
         let asked = asked.ok_or(MeetingError::NotAsked)?;

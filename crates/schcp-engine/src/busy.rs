@@ -1,5 +1,6 @@
 //! The time that holds and bookings take up.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,13 +14,48 @@ use crate::ResourceId;
 /// So a store finds all that overlaps a window by its start alone, however much it holds.
 pub const MAX_OCCUPIED: Duration = Duration::days(3);
 
-/// One place in a resource, taken for a slot and its buffers.
+/// One place in each of some resources, taken for a slot and its buffers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Occupied {
     /// The person or room.
     pub resource: ResourceId,
+    /// One more for each further list that its service needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<ResourceId>,
     /// From the start of the buffer before to the end of the buffer after.
     pub time: Range<Timestamp>,
+}
+
+impl Occupied {
+    /// All its resources.
+    pub fn resources(&self) -> impl Iterator<Item = &ResourceId> {
+        std::iter::once(&self.resource).chain(&self.also)
+    }
+
+    /// All its resources' ids as one text, for a store's column. One id alone is written as it is.
+    pub fn joined_ids(&self) -> String {
+        let mut joined = self.resource.0.clone();
+        for id in &self.also {
+            joined.push(ResourceId::SEPARATOR);
+            joined.push_str(&id.0);
+        }
+        joined
+    }
+
+    /// The reverse of [`joined_ids`](Self::joined_ids).
+    pub fn from_joined_ids(joined: &str, time: Range<Timestamp>) -> Self {
+        let mut ids = joined.split(ResourceId::SEPARATOR);
+        let resource = ResourceId(ids.next().unwrap_or_default().into());
+        Self { resource, also: ids.map(|id| ResourceId(id.into())).collect(), time }
+    }
+
+    pub(crate) fn ids(&self) -> Vec<ResourceId> {
+        self.resources().cloned().collect()
+    }
+
+    pub(crate) fn takes(&self, id: &ResourceId) -> bool {
+        self.resources().any(|own| own == id)
+    }
 }
 
 /// Time that cannot be booked, whatever the capacity. Clones are cheap.
@@ -49,13 +85,52 @@ impl Blocked {
         Self { resource, times: times.into() }
     }
 
+    /// Gathers blocks as a store keeps them, where the empty id stands for every resource.
+    pub fn from_stored(blocks: impl IntoIterator<Item = Occupied>) -> Vec<Self> {
+        let mut by_resource = BTreeMap::<_, Vec<_>>::new();
+        for Occupied { resource, time, .. } in blocks {
+            let resource = Some(resource).filter(|id| !id.0.is_empty());
+            by_resource.entry(resource).or_default().push(time);
+        }
+        by_resource.into_iter().map(|(resource, times)| Self::new(resource, times)).collect()
+    }
+
+    /// The time in which `times`, which take one place each, leave none of `capacity` free.
+    pub(crate) fn while_full(times: Vec<Range<Timestamp>>, capacity: usize) -> Self {
+        if capacity == 1 {
+            return Self::new(None, times);
+        }
+        let mut changes: Vec<(Timestamp, isize)> = Vec::with_capacity(2 * times.len());
+        for time in times {
+            changes.push((time.start, 1));
+            changes.push((time.end, -1));
+        }
+        changes.sort_unstable();
+
+        let mut full = Vec::new();
+        let mut places = 0_usize;
+        for (&(from, change), &(until, _)) in changes.iter().zip(changes.iter().skip(1)) {
+            places = places.saturating_add_signed(change);
+            if places >= capacity {
+                full.push(from..until);
+            }
+        }
+        Self::new(None, full)
+    }
+
     pub(crate) fn applies_to(&self, resource: &ResourceId) -> bool {
         self.resource.as_ref().is_none_or(|own| own == resource)
     }
 
     pub(crate) fn overlaps(&self, time: &Range<Timestamp>) -> bool {
+        self.end_of_overlap(time).is_some()
+    }
+
+    /// When the first blocked stretch that overlaps `time` ends.
+    pub(crate) fn end_of_overlap(&self, time: &Range<Timestamp>) -> Option<Timestamp> {
         let first_to_end_later = self.times.partition_point(|blocked| blocked.end <= time.start);
-        self.times.get(first_to_end_later).is_some_and(|blocked| blocked.start < time.end)
+        let blocked = self.times.get(first_to_end_later)?;
+        (blocked.start < time.end).then_some(blocked.end)
     }
 }
 
@@ -103,49 +178,5 @@ impl Busy {
     pub fn and(mut self, blocked: impl IntoIterator<Item = Blocked>) -> Self {
         self.blocked.extend(blocked);
         self
-    }
-}
-
-/// How many places are taken over time, as a step function.
-#[derive(Debug, Clone)]
-pub(crate) struct Taken {
-    /// In order of time.
-    steps: Vec<Step>,
-}
-
-/// The number of places that are taken `from` a moment until the next step.
-#[derive(Debug, Clone)]
-struct Step {
-    from: Timestamp,
-    places: usize,
-}
-
-impl Taken {
-    /// Each of `times` takes one place.
-    pub(crate) fn new(times: &[Range<Timestamp>]) -> Self {
-        let mut changes: Vec<(Timestamp, isize)> = Vec::with_capacity(2 * times.len());
-        for time in times {
-            changes.push((time.start, 1));
-            changes.push((time.end, -1));
-        }
-        changes.sort_unstable();
-
-        let mut steps = Vec::new();
-        let mut places = 0_usize;
-        for simultaneous in changes.chunk_by(|(one, _), (other, _)| one == other) {
-            let (from, _) = simultaneous[0];
-            let net_change = simultaneous.iter().map(|(_, change)| change).sum();
-            places = places.saturating_add_signed(net_change);
-            steps.push(Step { from, places });
-        }
-        Self { steps }
-    }
-
-    /// The most places that are taken at any one moment of `time`.
-    pub(crate) fn peak(&self, time: &Range<Timestamp>) -> usize {
-        let begun = self.steps.partition_point(|step| step.from <= time.start);
-        let in_force_at_start = begun.saturating_sub(1);
-        let during = self.steps[in_force_at_start..].iter().take_while(|step| step.from < time.end);
-        during.map(|step| step.places).max().unwrap_or(0)
     }
 }

@@ -30,7 +30,7 @@ impl Host {
         let claims = self.draft_offer(schedule, request.start, place, request.ttl, call);
         self.authorize(call, &Action::Hold { terms: Terms::from(&claims) })?;
         quota?;
-        let occupied = schedule.take_for(&claims.hold_id, request.start, busy)?;
+        let occupied = schedule.take_for(&claims.hold_id, request.start, &[], busy)?;
 
         let offer = Offer::issue(claims.clone(), &self.key).map_err(cannot_sign)?;
         let OfferClaims {
@@ -115,7 +115,7 @@ impl Host {
     }
 
     /// Spec §4.3.
-    fn place(&self, kind: PlaceKind, asked: Option<Place>) -> Result<Place, Refusal> {
+    pub(crate) fn place(&self, kind: PlaceKind, asked: Option<Place>) -> Result<Place, Refusal> {
         let host = &self.config.host;
         let needs = match (kind, asked) {
             (PlaceKind::Host, None) => {

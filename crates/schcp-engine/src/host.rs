@@ -8,7 +8,7 @@ use schcp_types::{
     Duration, InvalidValue, Reason, ReceiptClaims, Refusal, Timestamp, require,
 };
 
-use crate::{BookingRecord, Busy, Call, HostConfig, Schedule};
+use crate::{BookingRecord, Busy, Call, HostConfig, Schedule, unknown_booking};
 
 const MAX_WINDOW: Duration = Duration::days(366);
 
@@ -154,6 +154,8 @@ impl Host {
         record: &BookingRecord,
         now: Timestamp,
     ) -> Result<BookingReply, Refusal> {
+        // A booking that the owner made has no guest to give a receipt to.
+        let consent = record.consent.clone().ok_or_else(unknown_booking)?;
         let claims = ReceiptClaims {
             iss: self.config.id().clone(),
             sub: record.principal,
@@ -161,7 +163,7 @@ impl Host {
             booking: record.booking.clone(),
             offer_sha256: record.booking.offer_sha256,
             contract_sha256: record.booking.meeting.as_ref().map(|meeting| meeting.contract_sha256),
-            consent: record.consent.clone(),
+            consent,
             retention: record.retention,
         };
         let receipt = Receipt::issue(claims, &self.key).map_err(cannot_sign)?;

@@ -4,12 +4,12 @@ use std::ops::{Range, RangeInclusive};
 
 use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
 use iana_zones::Tz;
-use schcp_types::Timestamp;
+use schcp_types::{Timestamp, Zone};
 
 /// Minutes from a date's midnight. An overnight opening closes after 24:00.
 pub(crate) type Opening = Range<u16>;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Hours {
     /// From Monday.
     pub(crate) weekly: [Vec<Opening>; 7],
@@ -46,6 +46,28 @@ impl Hours {
         let date = local_date(time, zone);
         let dates = date.pred_opt().into_iter().chain([date]);
         dates.flat_map(move |date| self.on(date, zone))
+    }
+}
+
+/// Whether slots lie within some hours. Neighbours mostly share an opening, so the last is tried first.
+pub(crate) struct Coverage<'a> {
+    hours: &'a Hours,
+    zone: Zone,
+    last: Option<Range<Timestamp>>,
+}
+
+impl<'a> Coverage<'a> {
+    pub(crate) fn new(hours: &'a Hours, zone: Zone) -> Self {
+        Self { hours, zone, last: None }
+    }
+
+    pub(crate) fn covers(&mut self, time: &Range<Timestamp>) -> bool {
+        let holds =
+            |opening: &Range<Timestamp>| opening.start <= time.start && time.end <= opening.end;
+        if !self.last.as_ref().is_some_and(holds) {
+            self.last = self.hours.around(time.start, self.zone.0).find(holds);
+        }
+        self.last.is_some()
     }
 }
 

@@ -1,6 +1,5 @@
 //! One calendar's part in a meeting (spec §5.12).
 
-use canonical_jose::{UnverifiedJws, from_slice};
 use schcp_auth::{Action, Route, Terms};
 use schcp_contracts::{Acceptance, Asked, Contract, Rule};
 use schcp_types::{
@@ -10,8 +9,8 @@ use schcp_types::{
 
 use crate::bookings::{not_ended, not_started, same_sequence};
 use crate::moves::not_expired;
-use crate::records::AgreedChange;
-use crate::{BookingRecord, Call, Host, ProposalRecord, RevisionRecord, Update};
+use crate::records::{AgreedChange, own_offer};
+use crate::{BookingRecord, Call, Host, ProposalRecord, RevisionRecord, Update, unknown_booking};
 
 /// This calendar's part in a contract.
 pub(crate) struct Part {
@@ -129,7 +128,10 @@ impl Host {
         contract.may_replace(&latest, is_confirmed.then_some(booking.slot.start))?;
 
         let kept = self.take_named_change(record, &contract, call.now)?;
-        let offer = kept.as_ref().map_or(&record.offer, |kept| &kept.proposal.offer);
+        let offer = match &kept {
+            Some(kept) => &kept.proposal.offer,
+            None => record.offer.as_ref().ok_or_else(unknown_booking)?,
+        };
         let claims = fits(&contract, offer, call.now)?;
         let consent =
             self.consent_to_change(&booking, Terms::from(&claims), offer.sha256(), call)?;
@@ -243,10 +245,7 @@ fn fits(contract: &Contract, offer: &Token, now: Timestamp) -> Result<OfferClaim
         MeetingInvalid,
         "the contract is dated {issued}; it is {now}"
     );
-    // The offer comes from the host's own records, and its key may have been retired since.
-    let claims = UnverifiedJws::parse(offer.as_str()).ok();
-    let claims = claims.and_then(|offer| from_slice(offer.unverified_payload()).ok());
-    let claims = claims
+    let claims = own_offer(offer)
         .ok_or_else(|| Refusal::new(Reason::TryAgain, "the host cannot read its own offer"))?;
     contract.member_for(&claims, offer.sha256())?;
     require!(now < deadline, DeadlinePassed, "the deadline was {deadline}");

@@ -9,7 +9,7 @@ use schcp_types::{
 
 use crate::bookings::{not_ended, not_started, same_offer, same_sequence};
 use crate::host::cannot_sign;
-use crate::{BookingRecord, Busy, Call, Host, ProposalRecord, Update};
+use crate::{BookingRecord, Busy, Call, Host, Occupied, ProposalRecord, Update};
 
 impl Host {
     /// Keeps a second slot for a booking, in place of any earlier one, and returns the offer of it.
@@ -60,7 +60,9 @@ impl Host {
             SlotNotOffered,
             "the booking already starts then"
         );
-        let occupied = schedule.take_for(&claims.hold_id, request.start, busy)?;
+        // A guest who moves stays with the same people, if they are free.
+        let own = record.occupied.as_ref().map(Occupied::ids).unwrap_or_default();
+        let occupied = schedule.take_for(&claims.hold_id, request.start, &own, busy)?;
 
         let offer = Offer::issue(claims.clone(), &self.key).map_err(cannot_sign)?;
         let proposal = Proposal {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use chrono::NaiveDate;
 use schcp_types::Timestamp;
 
-use crate::HostConfig;
 use crate::config::{Resource, ServiceConfig};
 use crate::hours::local_date;
+use crate::{HostConfig, ResourceId};
 
 impl HostConfig {
     /// The parts of the host's openings on `date` in which `resource` works. Starts step from each.
@@ -34,29 +34,39 @@ impl HostConfig {
         openings
     }
 
-    /// Those that could hold `time`: its own date's, and the night before's.
-    pub(crate) fn openings_around(
+    /// When the host is open in `window`, or else when `resource` works then, earliest first.
+    ///
+    /// An opening that reaches into the window is given whole. The cost grows with the window.
+    pub fn open_in(
         &self,
-        resource: &Resource,
-        time: Timestamp,
+        window: &Range<Timestamp>,
+        resource: Option<&ResourceId>,
     ) -> Vec<Range<Timestamp>> {
-        let date = local_date(time, self.timezone().0);
-        let dates = date.pred_opt().into_iter().chain([date]);
-        dates.flat_map(|date| self.openings(resource, date)).collect()
+        let zone = self.timezone().0;
+        let resource = resource.and_then(|id| self.position_of(id));
+        let first = local_date(window.start, zone);
+        let last = local_date(window.end, zone);
+
+        let mut open = Vec::new();
+        for date in first.pred_opt().unwrap_or(first).iter_days().take_while(|&date| date <= last) {
+            match resource {
+                Some(position) => open.extend(self.openings(&self.resources[position], date)),
+                None => open.extend(self.hours.on(date, zone)),
+            }
+        }
+        open.retain(|opening| opening.start < window.end && window.start < opening.end);
+        open.sort_by_key(|opening| opening.start);
+        open
     }
 
-    /// The resources that give `service`, in order of preference.
-    pub(crate) fn resources_of<'a>(
-        &'a self,
-        service: &'a ServiceConfig,
-    ) -> impl Iterator<Item = &'a Resource> {
-        service.resources.iter().map(|&index| &self.resources[index])
-    }
-
-    /// Whether any opening, on any date, is long enough for `service`.
+    /// Whether each of the service's lists has an opening, on any date, that is long enough for it.
     pub(crate) fn has_room_for(&self, service: &ServiceConfig) -> bool {
+        service.needs.iter().all(|need| self.has_room_in(need, service))
+    }
+
+    fn has_room_in(&self, need: &[usize], service: &ServiceConfig) -> bool {
         let ordinary_week = NaiveDate::from_ymd_opt(1971, 1, 4).expect("a date");
-        self.resources_of(service).any(|resource| {
+        self.resources_in(need).any(|resource| {
             // Hours repeat each week, from the start of each range of special dates.
             let own_dates = resource.hours.iter().flat_map(|hours| &hours.dates);
             let special = self.hours.dates.iter().chain(own_dates).map(|(dates, _)| *dates.start());
@@ -67,13 +77,5 @@ impl HostConfig {
                 openings.iter().any(|opening| opening.start + service.takes <= opening.end)
             })
         })
-    }
-}
-
-impl ServiceConfig {
-    /// Whether `start` is a whole number of steps into `opening`, and the service ends within it.
-    pub(crate) fn starts_in(&self, opening: &Range<Timestamp>, start: Timestamp) -> bool {
-        let fits = opening.start <= start && start + self.takes <= opening.end;
-        fits && start.since(opening.start).as_millis().is_multiple_of(self.step.as_millis())
     }
 }

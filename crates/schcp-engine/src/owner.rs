@@ -3,32 +3,20 @@
 use canonical_jose::Sha256Digest;
 use schcp_contracts::Rule;
 use schcp_types::{
-    BookingStatus, Entry, HostAnswer, Label, OwnerReason, Question, QuestionKind, Refusal,
+    Booking, BookingStatus, HostAnswer, OwnerReason, Question, QuestionKind, Refusal,
     RefusedChange, Timestamp, Token, WebhookType, require,
 };
 
 use crate::bookings::not_ended;
+use crate::by_owner::as_seen;
 use crate::{BookingRecord, Host, Update};
 
 impl Host {
-    /// The booking as its owner sees it.
-    pub fn entry(&self, record: BookingRecord, known_as: Option<Label>) -> Entry {
-        let question = self.question(&record);
-        Entry {
-            contract: question.and_then(|_| record.latest_token().cloned()),
-            question,
-            booking: record.booking,
-            principal: record.principal,
-            known_as,
-            guest: record.guest,
-        }
-    }
-
-    /// Says yes to the booking or move whose hash is `terms`.
+    /// Says yes to the booking or move whose hash is `terms`. A second yes changes nothing.
     ///
     /// # Errors
     ///
-    /// `nothing_waits` if that question was answered, replaced or has lapsed, and `person_required`
+    /// `nothing_waits` if that question was declined, replaced or has lapsed, and `person_required`
     /// if it is a meeting's.
     pub fn approve(
         &self,
@@ -37,6 +25,9 @@ impl Host {
         now: Timestamp,
     ) -> Result<Update, Refusal> {
         let mut update = self.lapse(record, now);
+        if was_approved(&update.record.booking, terms) {
+            return Ok(update);
+        }
         let record = &mut update.record;
         let needs_signature = self.question_on(record, terms)?.needs_signature();
         require!(
@@ -57,11 +48,11 @@ impl Host {
         Ok(update)
     }
 
-    /// Says no to the question whose hash is `terms`.
+    /// Says no to the question whose hash is `terms`. A second no changes nothing.
     ///
     /// # Errors
     ///
-    /// `nothing_waits` if that question was answered, replaced or has lapsed.
+    /// `nothing_waits` if that question was approved, replaced or has lapsed.
     pub fn decline(
         &self,
         record: BookingRecord,
@@ -69,6 +60,9 @@ impl Host {
         now: Timestamp,
     ) -> Result<Update, Refusal> {
         let mut update = self.lapse(record, now);
+        if was_declined(&update.record.booking, terms) {
+            return Ok(update);
+        }
         self.question_on(&update.record, terms)?;
         self.turn_down(&mut update, HostAnswer::HostDeclined, now);
         Ok(update)
@@ -76,19 +70,28 @@ impl Host {
 
     /// Cancels a booking on the host's side. A cancelled one comes back as it is.
     ///
+    /// `seen` is the sequence at which the owner saw it, if they acted on what they saw.
+    ///
     /// # Errors
     ///
-    /// `booking_ended` if it was declined or has lapsed.
+    /// `booking_ended` if it was declined or has lapsed, `booking_over` if its time has passed, and
+    /// `stale_sequence` if it has changed since it was seen.
     pub fn cancel_as_owner(
         &self,
         record: BookingRecord,
+        seen: Option<u32>,
         now: Timestamp,
     ) -> Result<Update, Refusal> {
         let mut update = self.lapse(record, now);
         if update.record.booking.status == BookingStatus::Cancelled {
             return Ok(update);
         }
-        not_ended(&update.record.booking)?;
+        let booking = &update.record.booking;
+        not_ended(booking)?;
+        self.not_over(booking, now)?;
+        if let Some(sequence) = seen {
+            as_seen(sequence, booking)?;
+        }
         self.call_off(&mut update, now);
         update.tell(WebhookType::Cancelled, None);
         Ok(update)
@@ -125,10 +128,13 @@ impl Host {
         Ok(rule)
     }
 
-    fn question(&self, record: &BookingRecord) -> Option<Question> {
+    pub(crate) fn question(&self, record: &BookingRecord) -> Option<Question> {
         let booking = &record.booking;
         let answer_by = record.deadline()?;
-        let ask = |kind, terms, slot| Some(Question { kind, terms, slot, answer_by });
+        let total = record.change_asked().map_or(booking.total, |change| change.proposal.total);
+        let ask = |kind, terms, slot| {
+            Some(Question { kind, terms, slot, answer_by, total, is_blocked: false })
+        };
 
         if let Some(waiting) = &booking.proposal {
             return ask(QuestionKind::Move, waiting.offer_sha256, waiting.slot);
@@ -186,4 +192,18 @@ impl Host {
         }
         update.tell(news, Some(reason.into()));
     }
+}
+
+fn was_approved(booking: &Booking, terms: Sha256Digest) -> bool {
+    let stands_on_them = booking.offer_sha256 == terms && booking.meeting.is_none();
+    stands_on_them && booking.status == BookingStatus::Confirmed
+}
+
+fn was_declined(booking: &Booking, terms: Sha256Digest) -> bool {
+    if booking.status == BookingStatus::Declined {
+        let contract = booking.meeting.as_ref().map(|meeting| meeting.contract_sha256);
+        return contract.unwrap_or(booking.offer_sha256) == terms;
+    }
+    let declined = RefusedChange { offer_sha256: terms, reason: HostAnswer::HostDeclined };
+    booking.change_refused == Some(declined)
 }

@@ -1,8 +1,9 @@
 //! What a host keeps. Stores hold these as JSON, so their members are a stored format.
 
+use canonical_jose::{Sha256Digest, UnverifiedJws, from_slice};
 use schcp_types::{
     Booking, Consent, ContractToken, Duration, Guest, Hold, HoldId, HoldStatus, HttpsUrl, Label,
-    MadeBy, PrincipalId, Proposal, ServiceId, Slot, Timestamp, Token,
+    MadeBy, OfferClaims, PrincipalId, Proposal, ServiceId, Slot, Timestamp, Token,
 };
 use serde::{Deserialize, Serialize};
 
@@ -57,10 +58,13 @@ pub struct BookingRecord {
     pub made_by: Option<MadeBy>,
     /// The person's details.
     pub guest: Guest,
-    /// The offer that it stands on, as evidence.
-    pub offer: Token,
+    /// The offer that it stands on, as evidence. A booking that the owner made has none.
+    pub offer: Option<Token>,
     /// How the guest agreed to that offer.
-    pub consent: Consent,
+    pub consent: Option<Consent>,
+    /// The hash of the offer that it was first booked on, once it has moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_offer_sha256: Option<Sha256Digest>,
     /// The retention that its offers state.
     pub retention: Duration,
     /// What it takes up, until it is cancelled.
@@ -89,6 +93,22 @@ pub struct Kept<'a> {
 }
 
 impl BookingRecord {
+    /// Whether the owner made it, so that no guest has signed its terms.
+    pub fn is_by_owner(&self) -> bool {
+        self.offer.is_none()
+    }
+
+    /// The hash of the offer that it was first booked on, from which its reference is made.
+    pub(crate) fn first_offer(&self) -> Sha256Digest {
+        if let Some(first) = self.first_offer_sha256 {
+            return first;
+        }
+        // A record from 0.1.0 may have moved without noting it. Its offer names the one before.
+        let changed_offer = self.offer.as_ref().filter(|_| self.booking.sequence > 0);
+        let before = changed_offer.and_then(own_offer).and_then(|claims| claims.prev);
+        before.unwrap_or(self.booking.offer_sha256)
+    }
+
     /// When whatever waits will lapse.
     pub fn deadline(&self) -> Option<Timestamp> {
         let of_move = self.booking.proposal.as_ref().map(|waiting| waiting.answer_by);
@@ -118,6 +138,14 @@ impl BookingRecord {
         Some(self.kept(occupied, proposal.slot, until))
     }
 
+    /// The change offer that a waiting move or revision would stand on.
+    pub(crate) fn change_asked(&self) -> Option<&ProposalRecord> {
+        match &self.revision {
+            Some(revision) => revision.change.as_ref().map(|change| &change.kept),
+            None => self.proposal.as_ref().filter(|_| self.booking.proposal.is_some()),
+        }
+    }
+
     fn kept<'a>(&'a self, occupied: &'a Occupied, slot: Slot, until: Timestamp) -> Kept<'a> {
         Kept { occupied, service_id: &self.booking.service_id, slot, until }
     }
@@ -128,12 +156,13 @@ impl BookingRecord {
 
     pub(crate) fn stand_on(&mut self, kept: ProposalRecord, consent: Consent) {
         let Proposal { slot, price, total, offer, offer_sha256, .. } = kept.proposal;
+        self.first_offer_sha256 = Some(self.first_offer());
         self.booking.slot = slot;
         self.booking.price = price;
         self.booking.total = total;
         self.booking.offer_sha256 = offer_sha256;
-        self.offer = offer;
-        self.consent = consent;
+        self.offer = Some(offer);
+        self.consent = Some(consent);
         self.occupied = Some(kept.occupied);
     }
 
@@ -172,4 +201,10 @@ pub struct RevisionRecord {
 pub(crate) struct AgreedChange {
     pub(crate) kept: ProposalRecord,
     pub(crate) consent: Consent,
+}
+
+/// The claims of an offer from the host's own records. Its key may have been retired since.
+pub(crate) fn own_offer(offer: &Token) -> Option<OfferClaims> {
+    let offer = UnverifiedJws::parse(offer.as_str()).ok()?;
+    from_slice(offer.unverified_payload()).ok()
 }

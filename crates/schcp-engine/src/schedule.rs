@@ -1,17 +1,13 @@
-//! Which starts are free. Listing and holding both ask `starts_in` and `place`, so they cannot differ.
+//! Which starts are free. Listing and holding both ask the [`Rota`], so they cannot differ.
 
-use std::collections::BTreeSet;
-use std::iter::successors;
 use std::ops::Range;
 
-use chrono::NaiveDate;
 use schcp_types::{
     AvailableSlot, Duration, HoldId, Length, Reason, Refusal, Remedy, ServiceId, Slot, Timestamp,
 };
 
 use crate::config::ServiceConfig;
-use crate::hours::local_date;
-use crate::rota::Rota;
+use crate::rota::{Footprint, Rota, Wishes};
 use crate::{Busy, HostConfig, Occupied, ResourceId};
 
 /// One service's slots, as seen at one moment.
@@ -85,10 +81,14 @@ impl<'a> Schedule<'a> {
         window: Range<Timestamp>,
         busy: &'a Busy,
     ) -> impl Iterator<Item = AvailableSlot> + 'a {
-        let mut rota = Rota::new(self.host, self.service, busy);
-        self.starts_in(self.starts_for(window))
-            .filter(move |&start| rota.place(start, &self.padded(start)).is_ok())
-            .map(move |start| self.available(start))
+        let starts = self.starts_for(window);
+        let mut rota = Rota::new(self.host, self.service, self.service.footprint(), busy, &starts);
+        let mut from = starts.start;
+        std::iter::from_fn(move || {
+            let start = rota.first_free(from)?;
+            from = instant(start).end;
+            Some(self.available(start))
+        })
     }
 
     /// The starts that a slot inside `window` could have, given the notice and the horizon.
@@ -111,26 +111,41 @@ impl<'a> Schedule<'a> {
     ///
     /// Why there can be none.
     pub fn take(self, start: Timestamp, busy: &Busy) -> Result<Occupied, NotFree> {
-        if !self.offers(start) {
-            return Err(self.why_not_offered(start));
+        self.take_preferring(start, &[], busy)
+    }
+
+    fn take_preferring(
+        self,
+        start: Timestamp,
+        preferred: &[ResourceId],
+        busy: &Busy,
+    ) -> Result<Occupied, NotFree> {
+        self.is_bookable(start)?;
+        let footprint = self.service.footprint();
+        let mut rota = Rota::new(self.host, self.service, footprint, busy, &instant(start));
+        match rota.place(start, Wishes { required: &[], preferred }) {
+            Ok(occupied) => Ok(occupied),
+            Err(shortage) if self.offers(start) => Err(shortage.why),
+            Err(_) => Err(self.why_not_offered(start)),
         }
-        let time = self.padded(start);
-        let resource = Rota::new(self.host, self.service, busy).place(start, &time)?;
-        Ok(Occupied { resource: resource.id.clone(), time })
     }
 
     /// The same at any host. One with a backend occupies a reservation there, named after the hold.
+    ///
+    /// The `preferred` resources are taken if they are free.
     pub(crate) fn take_for(
         self,
         hold: &HoldId,
         start: Timestamp,
+        preferred: &[ResourceId],
         busy: &Busy,
     ) -> Result<Occupied, NotFree> {
         if !self.host.has_backend() {
-            return self.take(start, busy);
+            return self.take_preferring(start, preferred, busy);
         }
         self.may_reserve(start, busy)?;
-        Ok(Occupied { resource: ResourceId(hold.to_string()), time: self.padded(start) })
+        let resource = ResourceId(hold.to_string());
+        Ok(Occupied { resource, also: Vec::new(), time: self.padded(start) })
     }
 
     /// What the host itself has against `start`, where a backend says which times are free.
@@ -171,9 +186,21 @@ impl<'a> Schedule<'a> {
         self.reach(instant(start))
     }
 
+    /// The same for a booking by the owner, who is not held to the notice or the horizon.
+    pub fn owners_reach(self, start: Timestamp) -> Range<Timestamp> {
+        self.padded(start)
+    }
+
     /// Whether `start` would be listed if nothing were busy.
     pub(crate) fn offers(self, start: Timestamp) -> bool {
-        self.starts_in(self.bookable(instant(start))).next().is_some()
+        self.is_bookable(start).is_ok() && self.fits(start, self.service.footprint())
+    }
+
+    /// Whether the hours give `start` a resource from each list.
+    fn fits(self, start: Timestamp, footprint: Footprint) -> bool {
+        let nothing = Busy::default();
+        let mut rota = Rota::new(self.host, self.service, footprint, &nothing, &instant(start));
+        rota.place(start, Wishes::default()).is_ok()
     }
 
     pub(crate) fn slot(self, start: Timestamp) -> Slot {
@@ -197,78 +224,29 @@ impl<'a> Schedule<'a> {
     }
 
     fn padded(self, start: Timestamp) -> Range<Timestamp> {
-        start - self.service.buffer_before..start + self.service.takes + self.service.buffer
-    }
-
-    /// The starts that the hours and the step give, in order.
-    fn starts_in(self, window: Range<Timestamp>) -> impl Iterator<Item = Timestamp> + 'a {
-        let zone = self.host.timezone().0;
-        let last = local_date(window.end, zone);
-        let dates = successors(local_date(window.start, zone).pred_opt(), NaiveDate::succ_opt)
-            .take_while(move |&date| date <= last);
-
-        // A night's starts can interleave with the next day's, so each date's wait for the next date's.
-        let mut waiting = BTreeSet::new();
-        dates.map(Some).chain([None]).flat_map(move |date| {
-            let openings = date.map(|date| self.openings_on(date)).unwrap_or_default();
-            for opening in &openings {
-                waiting.extend(self.steps(opening, &window));
-            }
-            // No later date has a start before this one begins.
-            let begins = date.map(|date| self.host.timezone().start_of(date));
-            let later = begins.map(|begins| waiting.split_off(&begins)).unwrap_or_default();
-            std::mem::replace(&mut waiting, later)
-        })
-    }
-
-    /// The openings on `date` of all the service's resources, with no repeats.
-    fn openings_on(self, date: NaiveDate) -> Vec<Range<Timestamp>> {
-        let resources = || self.host.resources_of(self.service);
-        let with_shifts = resources().filter(|resource| resource.hours.is_some());
-        let one_without = resources().find(|resource| resource.hours.is_none());
-        let mut openings = Vec::new();
-        for resource in with_shifts.chain(one_without) {
-            openings.extend(self.host.openings(resource, date));
-        }
-        openings.sort_unstable_by_key(|opening| (opening.start, opening.end));
-        openings.dedup();
-        openings
-    }
-
-    /// The starts of one opening that are in `window`.
-    fn steps(
-        self,
-        opening: &Range<Timestamp>,
-        window: &Range<Timestamp>,
-    ) -> impl Iterator<Item = Timestamp> {
-        let ServiceConfig { step, takes, .. } = *self.service;
-        let skipped =
-            window.start.since(opening.start).as_millis().next_multiple_of(step.as_millis());
-        let first = Duration::from_millis(skipped).ok().map(|skipped| opening.start + skipped);
-        successors(first, move |&start| Some(start + step))
-            .take_while(move |&start| start < window.end && start + takes <= opening.end)
+        self.service.footprint().padded(start)
     }
 
     fn why_not_offered(self, start: Timestamp) -> NotFree {
-        if let Err(why) = self.is_bookable(start) {
+        if let Some(why) = self.outside_hours(start, self.service.takes) {
             return why;
         }
-        let end = start + self.service.takes;
+        let at_any_moment = Footprint { step: None, ..self.service.footprint() };
+        if self.fits(start, at_any_moment) { NotFree::OffStep } else { NotFree::NoResource }
+    }
+
+    /// What the host's own hours have against a booking that `takes` so long from `start`.
+    pub(crate) fn outside_hours(self, start: Timestamp, takes: Duration) -> Option<NotFree> {
         let around = self.host.hours.around(start, self.host.timezone().0);
         let open = around.filter(|opening| opening.contains(&start));
-        let is_working = |resource| {
-            let openings = self.host.openings_around(resource, start);
-            openings.iter().any(|opening| opening.start <= start && end <= opening.end)
-        };
         match open.map(|opening| opening.end).max() {
-            None => NotFree::Closed,
-            Some(closes) if end > closes => NotFree::PastClosing,
-            Some(_) if self.host.resources_of(self.service).any(is_working) => NotFree::OffStep,
-            Some(_) => NotFree::NoResource,
+            None => Some(NotFree::Closed),
+            Some(closes) if start + takes > closes => Some(NotFree::PastClosing),
+            Some(_) => None,
         }
     }
 }
 
-fn instant(time: Timestamp) -> Range<Timestamp> {
+pub(crate) fn instant(time: Timestamp) -> Range<Timestamp> {
     time..Timestamp::from_unix_millis(time.unix_millis() + 1)
 }

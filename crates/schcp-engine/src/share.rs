@@ -56,32 +56,38 @@ impl Schedule<'_> {
 
         let reach = self.share_reach(start);
         for (position, resource) in host.resources.iter().enumerate() {
-            let given = host.services.iter().filter(|it| it.resources.contains(&position));
+            // A booking counts once, so a room that only goes with a practitioner adds no places.
+            let given = host.services.iter().filter(|it| it.needs[0].contains(&position));
             if let Some(finest) = given.min_by_key(|it| it.pitch()) {
                 at_host.add_places(host, resource, finest, blocked, &reach);
             }
         }
-        let is_ours =
-            |claim: &&Claim| host.resources_of(service).any(|it| it.id == claim.occupied.resource);
-        let uses = claims.iter().filter(is_ours).map(|claim| Use::of(claim, host));
-        let mut of_service = Pool::new(now, self.horizon_of_its_resources(), wanted, uses);
-        for resource in host.resources_of(service) {
-            of_service.add_places(host, resource, service, blocked, &reach);
-        }
-
-        let is_one_sitting = |week| of_service.uses_in(week).iter().all(|used| used.start == start);
-        let service_weeks = of_service.weeks_around(start);
         at_host.weeks_around(start).iter().all(|week| at_host.is_within(week, parts))
-            && service_weeks
-                .iter()
-                .all(|week| is_one_sitting(week) || of_service.is_within(week, parts))
+            && service.needs.iter().all(|need| {
+                let pool = self.pool_of(need, wanted, claims, blocked);
+                let is_one_sitting = |week| pool.uses_in(week).iter().all(|it| it.start == start);
+                let weeks = pool.weeks_around(start);
+                weeks.iter().all(|week| is_one_sitting(week) || pool.is_within(week, parts))
+            })
     }
 
-    /// How far ahead any service can take the places that this one uses.
-    fn horizon_of_its_resources(self) -> Duration {
-        let shares = |other: &&ServiceConfig| {
-            other.resources.iter().any(|it| self.service.resources.contains(it))
-        };
+    /// The places in one of the service's lists, and the party's use of them.
+    fn pool_of(self, need: &[usize], wanted: Use, claims: &[Claim], blocked: &[Blocked]) -> Pool {
+        let Self { host, service, now } = self;
+        let is_here =
+            |claim: &&Claim| host.resources_in(need).any(|it| claim.occupied.takes(&it.id));
+        let uses = claims.iter().filter(is_here).map(|claim| Use::of(claim, host));
+        let mut pool = Pool::new(now, self.horizon_of(need), wanted, uses);
+        let reach = self.share_reach(wanted.start);
+        for resource in host.resources_in(need) {
+            pool.add_places(host, resource, service, blocked, &reach);
+        }
+        pool
+    }
+
+    /// How far ahead any service can take the places of these resources.
+    fn horizon_of(self, need: &[usize]) -> Duration {
+        let shares = |other: &&ServiceConfig| need.iter().any(|&it| other.need_with(it).is_some());
         let horizons =
             self.host.services.iter().filter(shares).filter_map(|other| other.public.horizon);
         horizons.max().unwrap_or_default()

@@ -117,6 +117,7 @@ fn each_resource_has_its_own_hours_and_capacity() {
 fn capacity_counts_moments_and_a_renamed_resource_stays_busy() {
     let taken = |resource: &str, from, to| Occupied {
         resource: ResourceId(resource.into()),
+        also: Vec::new(),
         time: at(from)..at(to),
     };
     let one_after_another = |resource| {

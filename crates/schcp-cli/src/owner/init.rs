@@ -56,6 +56,9 @@ impl Init {
             key.display()
         ))?;
         print_line(format_args!("Edit the hours and services, then run: schcp serve {shown}"))?;
+        print_line(format_args!(
+            "While that runs, open your bookings page with: schcp host page {shown}"
+        ))?;
         Ok(Exit::Yes)
     }
 }

@@ -3,9 +3,15 @@
 mod answers;
 mod backup;
 mod banner;
+mod blocks;
 mod busy;
+mod by_hand;
+mod chosen;
 mod init;
+mod listing;
 mod lists;
+#[allow(dead_code)]
+mod local;
 mod remote;
 #[cfg(unix)]
 mod resources;
@@ -35,19 +41,25 @@ pub(crate) enum HostCommand {
     /// List what waits for your answer
     Waiting(remote::Remote),
     /// List what is booked
-    Bookings(answers::Bookings),
+    Bookings(listing::Bookings),
     /// Say yes to a booking or a move
-    Approve(answers::Chosen),
+    Approve(chosen::Chosen),
     /// Sign your yes to a meeting
     Accept(answers::Accept),
     /// Say no to a booking, a move or a meeting
-    Decline(answers::Chosen),
+    Decline(chosen::Chosen),
     /// Call a booking off
-    Cancel(answers::Chosen),
+    Cancel(answers::Cancel),
+    /// Book someone who has called or walked in
+    Book(by_hand::Book),
+    /// Move a booking that you made
+    Move(by_hand::Move),
+    /// Give a booking to another member of staff, or another room
+    Assign(by_hand::Assign),
     /// Keep some time from guests
-    Block(time::Block),
+    Block(blocks::Block),
     /// Offer blocked time again, or list what is blocked
-    Unblock(time::Unblock),
+    Unblock(blocks::Unblock),
     /// Show what the running host has read from your other calendars
     Calendars(time::Calendars),
     /// Print the secret URL of your bookings as an iCalendar feed
@@ -72,12 +84,15 @@ impl HostCommand {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         match self {
             Self::Slots(slots) => slots.run().await,
-            Self::Waiting(remote) => answers::waiting(remote).await,
+            Self::Waiting(remote) => listing::waiting(remote).await,
             Self::Bookings(bookings) => bookings.run().await,
-            Self::Approve(chosen) => chosen.approve().await,
+            Self::Approve(chosen) => answers::approve(chosen).await,
             Self::Accept(accept) => accept.run().await,
-            Self::Decline(chosen) => chosen.decline().await,
-            Self::Cancel(chosen) => chosen.cancel().await,
+            Self::Decline(chosen) => answers::decline(chosen).await,
+            Self::Cancel(cancel) => cancel.run().await,
+            Self::Book(book) => book.run().await,
+            Self::Move(moving) => moving.run().await,
+            Self::Assign(assign) => assign.run().await,
             Self::Block(block) => block.run().await,
             Self::Unblock(unblock) => unblock.run().await,
             Self::Calendars(calendars) => calendars.run().await,

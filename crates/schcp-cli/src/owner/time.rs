@@ -1,101 +1,18 @@
-//! `schcp host block`, `unblock`, `calendars`, `feed` and `page`
+//! `schcp host calendars`, `feed` and `page`
 
 use anyhow::Context;
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
-use schcp_types::{Booking, CalendarStatus, HeldSlot, Label, OwnerAction, Timestamp, Zone};
+use public_http::Route;
+use schcp_client::Owner;
+use schcp_types::{CalendarStatus, Label, OwnerAction, Zone};
 use serde_json::json;
 use url::Url;
 
-use super::remote::Remote;
+use super::remote::{Remote, resource_id};
 use crate::guest::Window;
-use crate::local_time::{self, show, show_slot, show_span};
+use crate::local_time::{show, show_span};
 use crate::system;
-
-#[derive(Args)]
-pub(crate) struct Block {
-    #[command(flatten)]
-    remote: Remote,
-    /// From this time, or the start of this date
-    #[arg(long, value_name = "TIME")]
-    from: String,
-    /// Until this time, or the start of this date
-    #[arg(long, value_name = "TIME")]
-    to: String,
-    /// A note, for you alone
-    #[arg(long)]
-    note: Option<Label>,
-}
-
-impl Block {
-    pub(super) async fn run(self) -> anyhow::Result<Exit> {
-        let owner = self.remote.connect().await?;
-        let zone = self.remote.zone(&owner);
-        let from = local_time::parse(&self.from, zone)?;
-        let to = local_time::parse(&self.to, zone)?;
-        let outcome = owner.act(&OwnerAction::Block { from, to, note: self.note }).await?;
-        let block = outcome.block.context("the host named no block")?;
-        if self.remote.common.json { print_json(&block) } else { print_block(&block, zone) }?;
-        let view = owner.view(from..to).await?;
-        if !(view.bookings.is_empty() && view.held.is_empty()) {
-            warn("What is already booked or held then stays:");
-        }
-        for entry in &view.bookings {
-            let Booking { slot, event, status, .. } = &entry.booking;
-            let when = show_slot(*slot, zone);
-            let reference = entry.reference();
-            warn(format_args!(
-                "  {reference}  {when}  {status}: {}, with {}",
-                event.title,
-                entry.who()
-            ));
-        }
-        for HeldSlot { service_id, slot, until } in &view.held {
-            let when = show_slot(*slot, zone);
-            let until = show(*until, zone);
-            warn(format_args!(
-                "  {when}  held: {service_id}, which can still become a booking until {until}"
-            ));
-        }
-        Ok(Exit::Yes)
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct Unblock {
-    #[command(flatten)]
-    remote: Remote,
-    /// The reference that `block` printed; without one, list them
-    reference: Option<String>,
-}
-
-impl Unblock {
-    pub(super) async fn run(self) -> anyhow::Result<Exit> {
-        let owner = self.remote.connect().await?;
-        let zone = self.remote.zone(&owner);
-        if let Some(reference) = self.reference {
-            owner.act(&OwnerAction::Unblock { id: reference.trim().parse()? }).await?;
-            warn("That time is no longer blocked.");
-            return Ok(Exit::Yes);
-        }
-        let blocks = owner.view(system::now()..Timestamp::MAX).await?.blocks;
-        if self.remote.common.json {
-            print_json(&blocks)?;
-        } else if blocks.is_empty() {
-            print_line("No time is blocked.")?;
-        } else {
-            for block in &blocks {
-                print_block(block, zone)?;
-            }
-        }
-        Ok(Exit::Yes)
-    }
-}
-
-fn print_block(block: &schcp_types::Block, zone: Zone) -> std::io::Result<()> {
-    let note = block.note.as_ref().map(|note| format!(": {note}")).unwrap_or_default();
-    print_line(format_args!("{}  {} is blocked{note}", block.id, show_span(&block.time, zone)))
-}
 
 #[derive(Args)]
 pub(crate) struct Calendars {
@@ -149,6 +66,9 @@ pub(super) fn warn_of_trouble(calendar: &CalendarStatus, zone: Zone) {
 pub(crate) struct Feed {
     #[command(flatten)]
     remote: Remote,
+    /// A feed with only this member of staff's or room's bookings, by id or name
+    #[arg(long, value_name = "ID")]
+    resource: Option<Label>,
     /// Make a new URL, and end the old one
     #[arg(long)]
     renew: bool,
@@ -156,9 +76,17 @@ pub(crate) struct Feed {
 
 impl Feed {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
+        let owner = self.remote.connect().await?;
+        let renew = self.renew;
+        let action = match &self.resource {
+            Some(typed) => {
+                OwnerAction::ResourceFeed { resource: resource_id(&owner, typed).await?, renew }
+            }
+            None => OwnerAction::Feed { renew },
+        };
         let hint =
-            "Subscribe to this in your calendar program. Whoever has it can read your bookings.";
-        print_url(&self.remote, OwnerAction::Feed { renew: self.renew }, hint).await
+            "Subscribe to this in your calendar program. Whoever has it can read these bookings.";
+        print_url(&self.remote, &owner, action, hint).await
     }
 }
 
@@ -173,30 +101,35 @@ pub(crate) struct Page {
 
 impl Page {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
+        let owner = self.remote.connect().await?;
         if self.sign_out {
-            self.remote.connect().await?.act(&OwnerAction::SignOut).await?;
+            owner.act(&OwnerAction::SignOut).await?;
             warn("Every browser is signed out.");
             return Ok(Exit::Yes);
         }
-        print_url(
-            &self.remote,
-            OwnerAction::SignIn,
-            "Open this within 10 minutes. It signs one browser in.",
-        )
-        .await
+        let hint = "Open this within 10 minutes. It signs one browser in.";
+        print_url(&self.remote, &owner, OwnerAction::SignIn, hint).await
     }
 }
 
-async fn print_url(remote: &Remote, action: OwnerAction, hint: &str) -> anyhow::Result<Exit> {
-    let owner = remote.connect().await?;
+async fn print_url(
+    remote: &Remote,
+    owner: &Owner,
+    action: OwnerAction,
+    hint: &str,
+) -> anyhow::Result<Exit> {
     let outcome = owner.act(&action).await?;
     let public = outcome.url.context("the host gave no URL")?.to_url();
-    // A browser knows nothing of --resolve.
-    let (_, routes) = remote.common.client(Vec::new()).await?;
-    let local = routes.iter().rev().find_map(|route| route.applied_to(&public));
-    let url = match local {
-        Some(local) => naming_its_host(local, public.host_str().unwrap_or_default()),
-        None => public,
+    // A browser knows nothing of --resolve, or of where the host was found.
+    let (_, given) = remote.common.client(Vec::new()).await?;
+    let url = match (routed(&public, &given), routed(&public, &remote.local_routes()?)) {
+        (Some(as_told), _) => as_told,
+        (None, Some(local)) if is_placeholder(&public) => local,
+        (None, Some(local)) => {
+            warn(format_args!("On this machine, this works in place of the link below: {local}"));
+            public
+        }
+        (None, None) => public,
     };
     if remote.common.json {
         print_json(&json!({ "url": url }))?;
@@ -205,6 +138,17 @@ async fn print_url(remote: &Remote, action: OwnerAction, hint: &str) -> anyhow::
         print_line(url)?;
     }
     Ok(Exit::Yes)
+}
+
+fn routed(public: &Url, routes: &[Route]) -> Option<Url> {
+    let local = routes.iter().rev().find_map(|route| route.applied_to(public))?;
+    Some(naming_its_host(local, public.host_str().unwrap_or_default()))
+}
+
+/// Whether its domain is one that is set aside for examples and tests (RFC 2606), as `init` writes.
+fn is_placeholder(url: &Url) -> bool {
+    let top_level = url.domain().and_then(|domain| domain.rsplit('.').next());
+    matches!(top_level, Some("example" | "test" | "invalid" | "localhost"))
 }
 
 /// Several hosts can share a local address, so the path says which is meant.

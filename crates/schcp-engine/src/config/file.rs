@@ -19,6 +19,7 @@ use super::{CalendarSource, Notify};
 
 pub(super) type Weekly = BTreeMap<Spanned<Days>, Openings>;
 pub(super) type Special = BTreeMap<Spanned<Dates>, Openings>;
+pub(super) type ResourceList = Spanned<Vec<Label>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -113,6 +114,7 @@ impl HostFile {
 #[serde(deny_unknown_fields)]
 pub(super) struct ResourceFile {
     pub(super) id: Spanned<Label>,
+    pub(super) name: Option<Label>,
     pub(super) capacity: Option<NonZeroU16>,
     #[serde(default)]
     pub(super) calendars: Vec<CalendarSource>,
@@ -135,7 +137,9 @@ pub(super) struct ServiceFile {
     pub(super) min_notice: Option<Spanned<Duration>>,
     pub(super) horizon: Option<Spanned<Duration>>,
     pub(super) location: Option<PlaceKind>,
-    pub(super) resources: Option<Spanned<Vec<Label>>>,
+    pub(super) resources: Option<ResourceList>,
+    pub(super) needs: Option<Spanned<Vec<ResourceList>>>,
+    pub(super) by_name: Option<ResourceList>,
     pub(super) price: Option<Spanned<Amount>>,
     #[serde(default)]
     pub(super) fees: Vec<Fee>,

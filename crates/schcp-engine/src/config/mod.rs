@@ -7,8 +7,9 @@ mod file;
 mod hours;
 mod mistake;
 mod notify;
+mod resources;
 
-use std::fmt;
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -17,13 +18,15 @@ use schcp_types::{
     AsksFor, Capability, DiscoveryDocument, Duration, Endpoint, HostId, HttpsUrl, Line, List,
     Money, Operator, Policies, PrincipalId, Service, ServiceId, Version, Zone,
 };
-use serde::{Deserialize, Serialize};
 
 pub use self::builder::{HostBuilder, OpeningHours, ResourceBuilder, ServiceBuilder};
 pub use self::calendars::{CalendarLocation, CalendarLogin, CalendarSource};
 pub use self::mistake::ConfigError;
 pub use self::notify::{EmailAddress, NotAnEmailAddress, Notify};
+pub(crate) use self::resources::Resource;
+pub use self::resources::ResourceId;
 use crate::hours::Hours;
+use crate::rota::Footprint;
 
 const USUAL_KEEP: Duration = Duration::minutes(60);
 
@@ -41,6 +44,8 @@ pub struct HostConfig {
     owner: Option<PrincipalId>,
     pub(crate) hours: Hours,
     pub(crate) resources: Vec<Resource>,
+    /// Where each id is in `resources`.
+    positions: HashMap<ResourceId, usize>,
     pub(crate) services: List<ServiceConfig, 100>,
     unbookable: Vec<ConfigError>,
     /// If a backend keeps its time, about how many bookings fit in a week.
@@ -184,25 +189,6 @@ impl FromStr for HostConfig {
     }
 }
 
-/// The name of a member of staff, a room or a bay. Guests never see it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct ResourceId(pub String);
-
-impl fmt::Display for ResourceId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-#[derive(Debug, Clone)]
-pub(crate) struct Resource {
-    pub(crate) id: ResourceId,
-    pub(crate) capacity: usize,
-    /// Within the host's own, where they are narrower.
-    pub(crate) hours: Option<Hours>,
-}
-
 #[derive(Debug, Clone)]
 pub(crate) struct ServiceConfig {
     pub(crate) public: Service,
@@ -211,9 +197,22 @@ pub(crate) struct ServiceConfig {
     pub(crate) step: Duration,
     pub(crate) buffer_before: Duration,
     pub(crate) buffer: Duration,
-    /// Indexes into the host's, in order of preference.
-    pub(crate) resources: Vec<usize>,
+    /// A booking takes one resource from each list. There is at least one list, and no resource is
+    /// in two. Each has positions among the host's resources, in order of preference.
+    pub(crate) needs: Vec<Vec<usize>>,
     pub(crate) price: Option<Price>,
+}
+
+impl ServiceConfig {
+    /// The index of the list that has the resource at `position`.
+    pub(crate) fn need_with(&self, position: usize) -> Option<usize> {
+        self.needs.iter().position(|need| need.contains(&position))
+    }
+
+    pub(crate) fn footprint(&self) -> Footprint {
+        let Self { buffer_before, takes, buffer, step, .. } = *self;
+        Footprint { buffer_before, takes, buffer, step: Some(step) }
+    }
 }
 
 #[derive(Debug, Clone)]

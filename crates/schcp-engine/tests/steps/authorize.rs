@@ -57,7 +57,7 @@ fn a_deadline_that_has_come_holds_though_nobody_applied_it() {
     assert_eq!(refusals(&late, &waiting), ["booking_ended"; 5]);
     assert_eq!(reason(late.host.approve(waiting.clone(), terms, late.now)), "nothing_waits");
     assert_eq!(reason(late.host.decline(waiting.clone(), terms, late.now)), "nothing_waits");
-    assert_eq!(reason(late.host.cancel_as_owner(waiting.clone(), late.now)), "booking_ended");
+    assert_eq!(reason(late.host.cancel_as_owner(waiting.clone(), None, late.now)), "booking_ended");
     let read = Route::Read(waiting.booking.booking_id.clone());
     let reply = late.host.reply(&read, waiting, late.call()).unwrap();
     assert_eq!(reply.booking.status, BookingStatus::Lapsed);

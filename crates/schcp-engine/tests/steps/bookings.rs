@@ -102,10 +102,10 @@ fn the_owner_answers_only_what_was_asked_and_what_has_ended_stays_so() {
     let declined = host.decline(waiting.clone(), terms, now).unwrap().record;
     assert_eq!(declined.booking.status, BookingStatus::Declined);
     assert_eq!(reason(desk.cancel(&declined)), "booking_ended");
-    assert_eq!(reason(host.cancel_as_owner(declined, now)), "booking_ended");
+    assert_eq!(reason(host.cancel_as_owner(declined, None, now)), "booking_ended");
 
     let cancelled = desk.cancel(&waiting).unwrap();
     assert_eq!(desk.cancel(&cancelled).unwrap(), cancelled);
-    let again = host.cancel_as_owner(cancelled.clone(), now).unwrap();
+    let again = host.cancel_as_owner(cancelled.clone(), None, now).unwrap();
     assert_eq!((again.record, again.news.len()), (cancelled, 0));
 }

@@ -2,7 +2,7 @@
 
 use ical_busy::{Event, Feed};
 use schcp_engine::HostConfig;
-use schcp_types::{Duration, Entry, OwnerQuery, Timestamp};
+use schcp_types::{Duration, Entry, Label, NamedResource, Timestamp, TokenId};
 
 use super::ledger::Ledger;
 use crate::StoreError;
@@ -12,12 +12,30 @@ const MAX_EVENTS: usize = 20_000;
 
 impl Ledger<'_, '_> {
     pub(super) fn feed(&mut self) -> Result<Feed, StoreError> {
-        let query = OwnerQuery { from: self.now - HISTORY, to: Timestamp::MAX };
-        let view = self.view_up_to(query, MAX_EVENTS)?;
-        Ok(Feed {
-            name: Some(self.host.discovery().host.name.to_string()),
-            events: view.bookings.iter().map(|entry| event(entry, self.host.config())).collect(),
-        })
+        self.feed_of(None)
+    }
+
+    /// The feed whose URL has this secret, if one has.
+    #[allow(dead_code)]
+    pub(super) fn feed_for(&mut self, secret: &TokenId) -> Result<Option<Feed>, StoreError> {
+        let Some(feed) = self.feed_with(secret)? else { return Ok(None) };
+        self.feed_of(feed.resource.as_ref()).map(Some)
+    }
+
+    /// The bookings of `resource`, or of the whole host.
+    fn feed_of(&mut self, resource: Option<&Label>) -> Result<Feed, StoreError> {
+        let config = self.host.config();
+        let window = self.now - HISTORY..Timestamp::MAX;
+        let records = self.tx.bookings_near(self.id, &window, MAX_EVENTS, self.now)?;
+        let mut entries = self.entries()?.standing_in(&window, records);
+
+        let mut name = self.host.discovery().host.name.to_string();
+        if let Some(only) = resource.and_then(|id| config.named(&id.into())) {
+            entries.retain(|entry| entry.resources.contains(&only));
+            name = format!("{} at {name}", only.name);
+        }
+        let events = entries.iter().map(|entry| event(entry, config)).collect();
+        Ok(Feed { name: Some(name), events })
     }
 }
 
@@ -26,6 +44,9 @@ fn event(entry: &Entry, host: &HostConfig) -> Event {
     let booking = &entry.booking;
     let mut event = booking.to_ical(host.endpoint());
     event.summary = format!("{} with {}", event.summary, entry.who());
+    if let Some(names) = NamedResource::names(&entry.resources) {
+        event.summary += &format!(" ({names})");
+    }
 
     let mut lines: Vec<_> = entry.details().map(|(what, text)| format!("{what}: {text}")).collect();
     lines.extend(event.description);

@@ -179,8 +179,6 @@ impl Ledger<'_, '_> {
         let Ok(schedule) = self.host.config().schedule(service, self.now) else {
             return Ok(Busy::default());
         };
-        let except = moving.map(BookingId::as_str);
-        let busy = self.tx.busy(self.id, &schedule.reach_of(start), except, self.now)?;
-        Ok(busy.and(self.tenant.blocked()?))
+        self.busy_in(&schedule.reach_of(start), moving)
     }
 }

@@ -131,6 +131,12 @@ impl<'a, 'c> Ledger<'a, 'c> {
         Ok(self.tell_backend(record)?)
     }
 
+    /// Writes a booking that the owner made, and the time that it keeps.
+    pub(super) fn add_owner_booking(&mut self, record: &BookingRecord) -> Result<(), TxError> {
+        self.update_occupancy(&[], &times(record), record.principal, NO_ADDRESS, Some(record))?;
+        Ok(self.tx.keep_booking(self.id, record)?)
+    }
+
     /// Writes a changed booking, the time that it now keeps, and the webhooks that it owes.
     ///
     /// `address` is that of the guest who made the change, if one did.

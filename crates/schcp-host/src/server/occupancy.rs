@@ -1,13 +1,25 @@
 //! Keeping the time that a hold or a booking has in step with its record.
 
-use schcp_engine::BookingRecord;
-use schcp_types::{PrincipalId, Reason, Refusal};
+use std::ops::Range;
+
+use schcp_engine::{BookingRecord, Busy};
+use schcp_types::{BookingId, PrincipalId, Reason, Refusal, Timestamp};
 
 use super::ledger::{Ledger, TxError};
 use crate::StoreError;
 use crate::store::{Kind, Occupant, Party};
 
 impl Ledger<'_, '_> {
+    /// All that takes or blocks time in `reach`, apart from the booking that is `moving`.
+    pub(super) fn busy_in(
+        &mut self,
+        reach: &Range<Timestamp>,
+        moving: Option<&BookingId>,
+    ) -> Result<Busy, TxError> {
+        let busy = self.tx.busy(self.id, reach, moving.map(BookingId::as_str), self.now)?;
+        Ok(busy.and(self.tenant.blocked()?))
+    }
+
     /// Keeps the times in `after` in place of those in `before`, counted against a principal and an address.
     ///
     /// `booking` is the record that `after` is from, if that is a booking.

@@ -138,7 +138,7 @@ impl Quotas<'_> {
         let parts = self.limits.share_per_address;
         let mut blocked = ledger.tenant.blocked().unwrap_or_default();
         if !claims.is_empty() {
-            blocked.push(ledger.tx.blocks(ledger.id, now)?);
+            blocked.extend(ledger.tx.blocks(ledger.id, now)?);
         }
         if schedule.is_within_share(start, &claims, &blocked, parts) {
             return Ok(());

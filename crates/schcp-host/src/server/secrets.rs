@@ -1,7 +1,7 @@
 //! The secrets that stand in for the owner's key, where a browser or a calendar program cannot sign.
 
 use canonical_jose::Sha256Digest;
-use schcp_types::{Duration, HttpsUrl, PrincipalId, Timestamp, TokenId};
+use schcp_types::{Duration, HttpsUrl, Label, PrincipalId, Timestamp, TokenId};
 use serde::{Deserialize, Serialize};
 
 use super::ledger::{Ledger, random};
@@ -11,9 +11,6 @@ use crate::store::Kind;
 const LINK_LIFETIME: Duration = Duration::minutes(10);
 pub(super) const SESSION_LIFETIME: Duration = Duration::days(30);
 
-/// A host has one feed, so its record needs no id of its own.
-const FEED_RECORD_ID: &str = "";
-
 /// The record of a sign-in code or a session, stored under the secret's hash.
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -21,11 +18,13 @@ struct IssuedTo {
     owner: Option<PrincipalId>,
 }
 
-/// The feed's secret is kept readable, so that the owner can ask for its URL again.
+/// A feed's secret is kept readable, so that the owner can ask for its URL again.
 #[derive(Serialize, Deserialize)]
-struct FeedSecret {
+pub(super) struct FeedSecret {
     owner: Option<PrincipalId>,
     secret: TokenId,
+    /// The one resource whose bookings it shows. With none, it shows them all.
+    pub(super) resource: Option<Label>,
 }
 
 /// Each secret names the owner that it was made for, so a new `owner` in the host file ends them all.
@@ -62,32 +61,42 @@ impl Ledger<'_, '_> {
         self.tx.remove_records(self.id, Kind::Session)
     }
 
-    pub(super) fn feed_url(&mut self, renew: bool) -> Result<HttpsUrl, StoreError> {
-        let secret = match self.feed_secret()? {
-            Some(secret) if !renew => secret,
-            _ => self.new_feed_secret()?,
+    /// The URL of the feed for `resource`, or for the whole host. Each has a secret of its own.
+    pub(super) fn feed_url(
+        &mut self,
+        resource: Option<Label>,
+        renew: bool,
+    ) -> Result<HttpsUrl, StoreError> {
+        let known = self.feed_secrets()?.into_iter().find(|feed| feed.resource == resource);
+        let secret = match known {
+            Some(feed) if !renew => feed.secret,
+            _ => self.new_feed_secret(resource)?,
         };
         Ok(self.url(format_args!("feed/{secret}.ics")))
     }
 
     pub(super) fn is_feed_secret(&mut self, given: &TokenId) -> Result<bool, StoreError> {
-        // Hashes are compared, so that the time taken says nothing about the secret.
-        Ok(self.feed_secret()?.is_some_and(|secret| digest(&secret) == digest(given)))
+        Ok(self.feed_with(given)?.is_some_and(|feed| feed.resource.is_none()))
     }
 
-    fn feed_secret(&mut self) -> Result<Option<TokenId>, StoreError> {
-        let stored: Option<FeedSecret> =
-            self.tx.record(self.id, Kind::Feed, FEED_RECORD_ID, self.now)?;
-        match stored {
-            Some(stored) if stored.owner == self.host.config().owner() => Ok(Some(stored.secret)),
-            _ => Ok(None),
-        }
+    pub(super) fn feed_with(&mut self, given: &TokenId) -> Result<Option<FeedSecret>, StoreError> {
+        // Hashes are compared, so that the time taken says nothing about a secret.
+        let given = digest(given);
+        Ok(self.feed_secrets()?.into_iter().find(|feed| digest(&feed.secret) == given))
     }
 
-    fn new_feed_secret(&mut self) -> Result<TokenId, StoreError> {
+    fn feed_secrets(&mut self) -> Result<Vec<FeedSecret>, StoreError> {
+        let mut feeds: Vec<FeedSecret> = self.tx.records(self.id, Kind::Feed, self.now)?;
+        feeds.retain(|feed| feed.owner == self.host.config().owner());
+        Ok(feeds)
+    }
+
+    fn new_feed_secret(&mut self, resource: Option<Label>) -> Result<TokenId, StoreError> {
         let secret = TokenId::from_random(random()?);
-        let record = FeedSecret { owner: self.host.config().owner(), secret };
-        self.tx.keep_record(self.id, Kind::Feed, FEED_RECORD_ID, &record, Timestamp::MAX)?;
+        let record = FeedSecret { owner: self.host.config().owner(), secret, resource };
+        // The whole host's feed is stored under the empty id, which no resource has.
+        let id = record.resource.as_ref().map_or("", Label::as_str);
+        self.tx.keep_record(self.id, Kind::Feed, id, &record, Timestamp::MAX)?;
         Ok(record.secret)
     }
 

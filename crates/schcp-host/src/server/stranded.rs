@@ -64,8 +64,8 @@ impl Ledger<'_, '_> {
     pub(super) fn stranded(&mut self, stays: &[Stay]) -> Result<Vec<Stranded>, StoreError> {
         let claims: Vec<_> = stays.iter().map(|stay| stay.claim.clone()).collect();
         let mut stranded = Vec::new();
-        for (stay, cause) in stays.iter().zip(self.host.config().stranded(&claims)) {
-            let Some(cause) = cause.filter(|_| stay.kind != Kind::Hold) else { continue };
+        for (stay, loss) in stays.iter().zip(self.host.config().stranded(&claims)) {
+            let Some(loss) = loss.filter(|_| stay.kind != Kind::Hold) else { continue };
             let record: Option<BookingRecord> =
                 self.tx.record(self.id, Kind::Booking, &stay.holder, self.now)?;
             let Some(record) = record else { continue };
@@ -73,13 +73,12 @@ impl Ledger<'_, '_> {
                 if stay.kind == Kind::Proposal { record.second_time() } else { record.own_time() };
             let Some(slot) = kept.map(|kept| kept.slot) else { continue };
 
-            let resource = Some(stay.claim.occupied.resource.0.clone()).filter(|id| !id.is_empty());
-            let known_as = self.contact(record.principal)?.map(|known| known.name);
+            let resource = loss.resource.and_then(|id| self.host.config().named(&id));
             stranded.push(Stranded {
-                entry: self.host.entry(record, known_as),
+                entry: self.entry_of(record)?,
                 slot,
-                resource,
-                cause,
+                resource: resource.map(|resource| resource.name.to_string()),
+                cause: loss.cause,
             });
             if stranded.len() == MAX_STRANDED {
                 break;

@@ -2,6 +2,7 @@
 //!
 //! `SCHCP_SEED` and `SCHCP_STEPS` choose another walk, or a longer one.
 
+mod clinic;
 mod witness;
 
 use std::collections::BTreeMap;
@@ -39,8 +40,11 @@ const EDITS: [(usize, &str); 5] = [
     (1, "capacity = 1"),
 ];
 
+fn setting(name: &str, usual: u64) -> u64 {
+    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
+}
+
 async fn no_walk_overbooks_lowers_a_sequence_or_gets_a_bad_receipt(database: Database) {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let mut walk = Walk::new(&database, setting("SCHCP_SEED", 1)).await;
     let mut done = BTreeMap::<_, u32>::new();
     for step in 0..setting("SCHCP_STEPS", 400) {

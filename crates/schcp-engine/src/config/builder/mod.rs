@@ -222,6 +222,7 @@ impl HostBuilder {
 #[must_use]
 pub struct ResourceBuilder {
     id: Label,
+    name: Option<Label>,
     capacity: Option<NonZeroU16>,
     hours: OpeningHours,
 }
@@ -229,7 +230,13 @@ pub struct ResourceBuilder {
 impl ResourceBuilder {
     /// A resource with one place, which works whenever the host is open.
     pub fn new(id: Label) -> Self {
-        Self { id, capacity: None, hours: OpeningHours::new() }
+        Self { id, name: None, capacity: None, hours: OpeningHours::new() }
+    }
+
+    /// What the owner calls it. Guests see this only where they may ask for it by name.
+    pub fn name(mut self, name: Label) -> Self {
+        self.name = Some(name);
+        self
     }
 
     /// How many bookings it takes at once.
@@ -249,6 +256,7 @@ impl ResourceBuilder {
         let (weekly, dates) = self.hours.into_file(&name, names)?;
         Ok(ResourceFile {
             id: names.of(name, self.id),
+            name: self.name,
             capacity: self.capacity,
             calendars: Vec::new(),
             hours: (!weekly.is_empty()).then_some(weekly),

@@ -24,6 +24,8 @@ pub struct ServiceBuilder {
     min_notice: Option<Duration>,
     horizon: Option<Duration>,
     resources: Option<Vec<Label>>,
+    needs: Vec<Vec<Label>>,
+    by_name: Option<Vec<Label>>,
     price: Option<Money>,
     fees: Vec<Fee>,
     taxes: Vec<Tax>,
@@ -45,6 +47,8 @@ impl ServiceBuilder {
             min_notice: None,
             horizon: None,
             resources: None,
+            needs: Vec::new(),
+            by_name: None,
             price: None,
             fees: Vec::new(),
             taxes: Vec::new(),
@@ -96,6 +100,17 @@ impl ServiceBuilder {
         Self { resources: Some(ids.into_iter().collect()), ..self }
     }
 
+    /// Adds a list of resources' ids, in order of preference. A booking takes one from each list.
+    pub fn needs(mut self, ids: impl IntoIterator<Item = Label>) -> Self {
+        self.needs.push(ids.into_iter().collect());
+        self
+    }
+
+    /// The ids of the resources that a guest may ask for, each as a service of its own.
+    pub fn by_name(self, ids: impl IntoIterator<Item = Label>) -> Self {
+        Self { by_name: Some(ids.into_iter().collect()), ..self }
+    }
+
     /// Its price before fees and taxes. It is a term of the booking: no money moves.
     pub fn price(self, price: Money) -> Self {
         Self { price: Some(price), ..self }
@@ -116,6 +131,8 @@ impl ServiceBuilder {
     pub(super) fn into_file(self, names: &mut Names) -> ServiceFile {
         let service = format!("the service {}", self.id);
         let name_of = |key: &str| format!("{service}, {key}");
+        let needs: Vec<_> =
+            self.needs.into_iter().map(|ids| names.of(name_of("needs"), ids)).collect();
         let mut duration =
             |key: &str, value: Option<Duration>| Some(names.of(name_of(key), value?));
         ServiceFile {
@@ -127,6 +144,8 @@ impl ServiceBuilder {
             horizon: duration("horizon", self.horizon),
             duration: names.of(name_of("duration"), self.duration),
             resources: self.resources.map(|ids| names.of(name_of("resources"), ids)),
+            needs: (!needs.is_empty()).then(|| names.of(name_of("needs"), needs)),
+            by_name: self.by_name.map(|ids| names.of(name_of("by_name"), ids)),
             price: self.price.map(|price| names.of(name_of("price"), Amount(price))),
             id: names.of(service, self.id),
             name: self.name,

@@ -1,13 +1,17 @@
 //! Turns a parsed host file into a [`HostConfig`]: the rules that span several values, and the defaults.
 
+mod needs;
 mod participation;
 mod resources;
 mod service;
 mod values;
 
+use std::collections::HashMap;
+use std::ops::Range;
+
 use schcp_types::{
     AsksFor, Contact, Domain, Duration, Endpoint, HostKind, HttpsUrl, Operator, PlaceKind,
-    Policies, Zone,
+    Policies, ServiceId, Zone,
 };
 use toml::Spanned;
 
@@ -15,9 +19,9 @@ use self::participation::{Participation, participation};
 use self::resources::{hours, resources};
 use self::service::service;
 use self::values::{DAY, MINUTE, TEN_YEARS, no_repeats, optional_within};
-use super::file::HostFile;
+use super::file::{HostFile, ServiceFile};
 use super::mistake::{Mistake, mistake};
-use super::{CalendarSource, ConfigError, HostConfig, ResourceId};
+use super::{CalendarSource, ConfigError, HostConfig, Resource, ResourceId, ServiceConfig};
 
 /// Checks `file`, and notes the services that can never be booked.
 ///
@@ -26,19 +30,24 @@ pub(super) fn host(
     file: HostFile,
     locate: impl Fn(Mistake) -> ConfigError,
 ) -> Result<HostConfig, ConfigError> {
-    let duration_spans: Vec<_> =
-        file.services.iter().map(|service| service.duration.span()).collect();
+    let mut duration_spans: HashMap<ServiceId, Range<usize>> = HashMap::new();
+    for service in &file.services {
+        duration_spans.insert(service.id.get_ref().clone(), service.duration.span());
+    }
     let mut config = checked(file).map_err(&locate)?;
 
     let mut unbookable = Vec::new();
-    for (service, at) in config.services.iter().zip(duration_spans) {
+    let mut at = 0..0;
+    for service in config.services.iter() {
+        // One that asks for a resource by name follows the service that it was made from.
+        at = duration_spans.remove(&service.public.id).unwrap_or(at);
         if !config.has_room_for(service) {
             let fix = format!(
                 "the service {} can never have a slot: it takes {}, and no opening of the host \
                  and one of its resources together is that long",
                 service.public.id, service.takes
             );
-            unbookable.push(locate(Mistake { at, fix }));
+            unbookable.push(locate(Mistake { at: at.clone(), fix }));
         }
     }
     config.unbookable = unbookable;
@@ -68,14 +77,10 @@ fn checked(file: HostFile) -> Result<HostConfig, Mistake> {
     }
     let resources = resources(file.resources, file.capacity, &hours)?;
 
-    no_repeats(file.services.iter().map(|service| &service.id), "service")?;
     let default_place = if is_person { PlaceKind::Elsewhere } else { PlaceKind::Host };
-    let mut services = Vec::with_capacity(file.services.len());
-    for service_file in file.services {
-        services.push(service(service_file, &resources, default_place)?);
-    }
-    let Ok(services) = services.try_into() else {
-        return Err(mistake(&file.id, "a host has 1 to 100 [[services]]"));
+    let Ok(services) = services(file.services, &resources, default_place)?.try_into() else {
+        let fix = "a host has 1 to 100 [[services]], counting one more for each id in a by_name";
+        return Err(mistake(&file.id, fix));
     };
 
     let max_hold = optional_within(&file.max_hold, MINUTE..=DAY)?;
@@ -109,6 +114,7 @@ fn checked(file: HostFile) -> Result<HostConfig, Mistake> {
         url,
         endpoint,
         hours,
+        positions: resources.iter().map(|resource| resource.id.clone()).zip(0..).collect(),
         resources,
         allow_wildcard: file.allow_wildcard,
         unbookable: Vec::new(),
@@ -119,6 +125,34 @@ fn checked(file: HostFile) -> Result<HostConfig, Mistake> {
         refresh: refresh.unwrap_or(Duration::minutes(5)),
         notify: file.notify,
     })
+}
+
+/// Each service of the file, followed by those that its `by_name` makes.
+fn services(
+    files: Vec<ServiceFile>,
+    resources: &[Resource],
+    default_place: PlaceKind,
+) -> Result<Vec<ServiceConfig>, Mistake> {
+    no_repeats(files.iter().map(|file| &file.id), "service")?;
+    let mut ids: Vec<_> = files.iter().map(|file| file.id.get_ref().clone()).collect();
+
+    let mut services = Vec::new();
+    for mut file in files {
+        let by_name = file.by_name.take();
+        let service = service(file, resources, default_place)?;
+        services.push(service.clone());
+        let Some(by_name) = by_name else { continue };
+        for named in needs::by_name(&service, &by_name, resources)? {
+            let id = &named.public.id;
+            if ids.contains(id) {
+                let fix = format!("this makes a second service with the id {id}; rename the other");
+                return Err(mistake(&by_name, fix));
+            }
+            ids.push(id.clone());
+            services.push(named);
+        }
+    }
+    Ok(services)
 }
 
 /// EST is a real zone, but one with no summer time, which few who type it mean.

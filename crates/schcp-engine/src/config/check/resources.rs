@@ -21,14 +21,14 @@ pub(super) fn resources(
         // Stored bookings name the implicit resource by the empty id, which no file can give.
         let id = ResourceId(String::new());
         let capacity = places(host_capacity.map(Spanned::into_inner));
-        return Ok(vec![Resource { id, capacity, hours: None }]);
+        return Ok(vec![Resource { id, name: None, capacity, hours: None, same_hours_as: 0 }]);
     }
     if let Some(capacity) = host_capacity {
         return Err(mistake(&capacity, "with [[resources]], give each its own capacity instead"));
     }
     no_repeats(files.iter().map(|file| &file.id), "resource")?;
 
-    let mut resources = Vec::with_capacity(files.len());
+    let mut resources: Vec<Resource> = Vec::with_capacity(files.len());
     for file in files {
         let has_own_hours = file.hours.is_some() || !file.dates.is_empty();
         let hours = if has_own_hours {
@@ -36,8 +36,18 @@ pub(super) fn resources(
         } else {
             None
         };
-        let id = ResourceId(file.id.get_ref().to_string());
-        resources.push(Resource { id, capacity: places(file.capacity), hours });
+        let id = ResourceId::from(file.id.get_ref());
+        if id.0.contains(ResourceId::SEPARATOR) {
+            return Err(mistake(&file.id, "take the control character out of this id"));
+        }
+        let same_hours_as = resources.iter().position(|earlier| earlier.hours == hours);
+        resources.push(Resource {
+            id,
+            name: file.name,
+            capacity: places(file.capacity),
+            hours,
+            same_hours_as: same_hours_as.unwrap_or(resources.len()),
+        });
     }
     Ok(resources)
 }

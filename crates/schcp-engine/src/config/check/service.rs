@@ -1,8 +1,9 @@
 //! Checks one service: its times, its resources and its price.
 
-use schcp_types::{Duration, Label, Length, Line, List, Money, PlaceKind, Service};
+use schcp_types::{Duration, Length, Line, List, Money, PlaceKind, Service};
 use toml::Spanned;
 
+use super::needs::needs;
 use super::values::{DAY, MINUTE, TEN_YEARS, optional_within, within};
 use crate::config::file::ServiceFile;
 use crate::config::mistake::{Mistake, mistake};
@@ -19,7 +20,7 @@ pub(super) fn service(
     let step = optional_within(&file.step, MINUTE..=DAY)?;
     let buffer_before = optional_within(&file.buffer_before, Duration::ZERO..=DAY)?;
     let buffer = optional_within(&file.buffer, Duration::ZERO..=DAY)?;
-    let resources = resource_indexes(&file, resources)?;
+    let needs = needs(&file, resources)?;
     let price = price(&file)?;
     let min_notice = optional_within(&file.min_notice, Duration::ZERO..=horizon)?;
 
@@ -28,7 +29,7 @@ pub(super) fn service(
         step: step.unwrap_or(takes),
         buffer_before: buffer_before.unwrap_or_default(),
         buffer: buffer.unwrap_or_default(),
-        resources,
+        needs,
         price,
         public: Service {
             min_notice,
@@ -54,36 +55,6 @@ fn time_taken(file: &ServiceFile) -> Result<Duration, Mistake> {
         }
         (Length::Open, Some(keep)) => within(keep, MINUTE..=DAY),
         (Length::Open, None) => Ok(USUAL_KEEP),
-    }
-}
-
-/// The positions in `resources` of those that the service names, or of all if it names none.
-fn resource_indexes(file: &ServiceFile, resources: &[Resource]) -> Result<Vec<usize>, Mistake> {
-    let Some(names) = &file.resources else {
-        return Ok((0..resources.len()).collect());
-    };
-    if names.get_ref().is_empty() {
-        return Err(mistake(names, "name at least one, or leave resources out to use all"));
-    }
-    let mut indexes = Vec::new();
-    for name in names.get_ref() {
-        match resources.iter().position(|resource| resource.id.0 == name.as_str()) {
-            Some(index) => indexes.push(index),
-            None => return Err(mistake(names, no_such_resource(name, resources))),
-        }
-    }
-    Ok(indexes)
-}
-
-/// What to tell someone who names a resource that does not exist. It may only be misspelt.
-fn no_such_resource(name: &Label, resources: &[Resource]) -> String {
-    let letters = |id: &str| id.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-    let mut ids = resources.iter().map(|resource| resource.id.0.as_str());
-    match ids.find(|id| !id.is_empty() && letters(id) == letters(name.as_str())) {
-        Some(id) => {
-            format!("no resource has the id \"{name}\"; write \"{id}\", exactly as its id is")
-        }
-        None => format!("add [[resources]] with id = \"{name}\""),
     }
 }
 
