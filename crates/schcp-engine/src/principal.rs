@@ -48,11 +48,14 @@ impl Host {
         for record in page.bookings {
             let record = self.lapse(record, now).record;
             let is_wanted = request.bookings == Listed::All || !record.booking.status.has_ended();
-            if record.principal == request.principal && is_wanted {
+            if record.principal == request.principal
+                && is_wanted
+                && let Some(offer) = record.offer.clone()
+            {
                 let receipt = self.receipted(&record, now)?.receipt;
                 let receipt_sha256 = receipt.sha256();
                 entries.push(ListedReceipt { receipt_sha256, made_by: record.made_by });
-                tokens.push(BookingTokens { receipt, offer: record.offer });
+                tokens.push(BookingTokens { receipt, offer });
             }
         }
 

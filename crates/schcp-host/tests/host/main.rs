@@ -19,6 +19,7 @@ mod nodes;
 mod owner_view;
 mod page;
 mod refusals;
+mod salon;
 mod shares;
 mod town;
 mod webhooks;

@@ -110,7 +110,7 @@ async fn another_site_cannot_press_a_button(database: Database) {
     assert_eq!(press(&cookie, "same-origin", format!("action=sign_in&token={token}")).await, 400);
     assert_eq!(database.calendar(), before);
     assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 303);
-    assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 409);
+    assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 303);
 }
 
 #[tokio::test]

@@ -6,7 +6,7 @@
 use std::iter::successors;
 use std::ops::Range;
 
-use schcp_engine::{Blocked, Busy, Claim, Kept, MAX_OCCUPIED, Occupied, Purpose, ResourceId};
+use schcp_engine::{Blocked, Busy, Claim, Kept, MAX_OCCUPIED, Occupied, Purpose};
 use schcp_types::{Block, Duration, HostId, Slot, Timestamp};
 
 use super::{Kind, Tx, instant, parsed, time};
@@ -61,21 +61,20 @@ pub(crate) struct FirstBusy {
 #[derive(Default)]
 struct Found {
     claims: Vec<Claim>,
-    blocks: Vec<Range<Timestamp>>,
+    blocks: Vec<Occupied>,
 }
 
 impl Found {
     fn add(&mut self, row: &dyn Row) -> Result<(), StoreError> {
         match row.text(3)? {
-            "block" => self.blocks.push(instant(row, 1)?..instant(row, 2)?),
+            "block" => self.blocks.push(occupied(row)?),
             _ => self.claims.push(claim(row)?),
         }
         Ok(())
     }
 
     fn into_busy(self) -> Busy {
-        let blocked = (!self.blocks.is_empty()).then(|| Blocked::new(None, self.blocks));
-        Busy::from_iter(self.claims).and(blocked)
+        Busy::from_iter(self.claims).and(Blocked::from_stored(self.blocks))
     }
 }
 
@@ -187,11 +186,19 @@ impl Tx<'_> {
     }
 
     /// All the time that the owner has blocked, and that has not long passed.
-    pub(crate) fn blocks(&mut self, host: &HostId, now: Timestamp) -> Result<Blocked, StoreError> {
-        let sql = "SELECT starts, ends FROM occupancy WHERE principal = '' AND host = $1 AND kind = 'block' AND lapses > $2";
-        let read = |row: &dyn Row| Ok(instant(row, 0)?..instant(row, 1)?);
+    pub(crate) fn blocks(
+        &mut self,
+        host: &HostId,
+        now: Timestamp,
+    ) -> Result<Vec<Blocked>, StoreError> {
+        let sql = "SELECT resource, starts, ends FROM occupancy WHERE principal = '' AND host = $1 AND kind = 'block' AND lapses > $2";
         // Blocks are written only by statements that declare no footprint, and so meet every other.
-        Ok(Blocked::new(None, self.all_in(&[], sql, &[Text(host.as_str()), time(now)], read)?))
+        Ok(Blocked::from_stored(self.all_in(
+            &[],
+            sql,
+            &[Text(host.as_str()), time(now)],
+            occupied,
+        )?))
     }
 
     /// Each host that has bookings to come, with how many.
@@ -244,7 +251,7 @@ impl Tx<'_> {
             Text(holder),
             kind.into(),
             time(kept.occupied.time.end),
-            Text(&kept.occupied.resource.0),
+            Text(&kept.occupied.joined_ids()),
             time(kept.until),
             Text(party.principal),
             Text(party.address),
@@ -283,7 +290,7 @@ impl Tx<'_> {
     /// Keeps a block's time, in rows that are no longer than any other.
     pub(crate) fn occupy_block(&mut self, host: &HostId, block: &Block) -> Result<(), StoreError> {
         let sql = "INSERT INTO occupancy (host, starts, owner, kind, ends, resource, lapses, principal, address)
-            VALUES ($1, $2, $3, 'block', $4, '', $5, '', '') ON CONFLICT DO NOTHING";
+            VALUES ($1, $2, $3, 'block', $4, $5, $6, '', '') ON CONFLICT DO NOTHING";
         let starts = successors(Some(block.time.start), |&start| Some(start + MAX_OCCUPIED));
         for start in starts.take_while(|&start| start < block.time.end) {
             let end = block.time.end.min(start + MAX_OCCUPIED);
@@ -294,6 +301,7 @@ impl Tx<'_> {
                 time(start),
                 Text(block.id.as_str()),
                 time(end),
+                Text(block.resource.as_ref().map_or("", |resource| resource.id.as_str())),
                 time(lapses),
             ];
             self.0.execute(sql, &params)?;
@@ -360,9 +368,12 @@ fn key<'a>(host: &'a HostId, Occupant { kind, holder, kept }: Occupant<'a>) -> [
     [Text(host.as_str()), time(kept.occupied.time.start), Text(holder), kind.into()]
 }
 
+fn occupied(row: &dyn Row) -> Result<Occupied, StoreError> {
+    Ok(Occupied::from_joined_ids(row.text(0)?, instant(row, 1)?..instant(row, 2)?))
+}
+
 fn claim(row: &dyn Row) -> Result<Claim, StoreError> {
-    let resource = ResourceId(row.text(0)?.into());
-    let occupied = Occupied { resource, time: instant(row, 1)?..instant(row, 2)? };
+    let occupied = occupied(row)?;
     // A node that has not been upgraded yet names no service.
     let Ok(service_id) = row.text(4)?.parse() else {
         return Ok(Claim { occupied, purpose: None });
