@@ -5,6 +5,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use chrono::{DateTime, Utc};
 
 const MAX_LINE_OCTETS: usize = 75;
+pub(crate) const HEAD: &str = "BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//ical-busy//EN\r\n";
 const UTC: &str = "BEGIN:VTIMEZONE\r\nTZID:UTC\r\nBEGIN:STANDARD\r\nDTSTART:19700101T000000\r\n\
     TZOFFSETFROM:+0000\r\nTZOFFSETTO:+0000\r\nEND:STANDARD\r\nEND:VTIMEZONE\r\n";
 
@@ -81,7 +82,7 @@ impl Feed {
 
 impl Display for Feed {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str("BEGIN:VCALENDAR\r\nVERSION:2.0\r\nPRODID:-//ical-busy//EN\r\n")?;
+        f.write_str(HEAD)?;
         if let Some(name) = &self.name {
             write_text(f, "NAME", name)?;
             write_text(f, "X-WR-CALNAME", name)?;
@@ -90,14 +91,17 @@ impl Display for Feed {
         if self.events.is_empty() {
             f.write_str(UTC)?;
         }
-        self.events.iter().try_for_each(|event| event.write(f))?;
+        for event in &self.events {
+            f.write_str("BEGIN:VEVENT\r\n")?;
+            event.write_properties(f)?;
+            f.write_str("END:VEVENT\r\n")?;
+        }
         f.write_str("END:VCALENDAR\r\n")
     }
 }
 
 impl Event {
-    fn write(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        f.write_str("BEGIN:VEVENT\r\n")?;
+    pub(crate) fn write_properties(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write_text(f, "UID", &self.uid)?;
         write_time(f, "DTSTAMP", self.stamp)?;
         write!(f, "SEQUENCE:{}\r\n", self.sequence)?;
@@ -113,7 +117,7 @@ impl Event {
             Status::Confirmed => "CONFIRMED",
             Status::Cancelled => "CANCELLED",
         };
-        write!(f, "STATUS:{status}\r\nEND:VEVENT\r\n")
+        write!(f, "STATUS:{status}\r\n")
     }
 }
 
@@ -121,7 +125,7 @@ fn write_time(f: &mut Formatter<'_>, name: &str, time: DateTime<Utc>) -> fmt::Re
     write!(f, "{name}:{}\r\n", time.format("%Y%m%dT%H%M%SZ"))
 }
 
-fn write_text(f: &mut Formatter<'_>, name: &str, text: &str) -> fmt::Result {
+pub(crate) fn write_text(f: &mut Formatter<'_>, name: &str, text: &str) -> fmt::Result {
     write!(f, "{name}:")?;
     let mut octets = name.len() + 1;
     for character in text.replace("\r\n", "\n").chars() {

@@ -14,6 +14,8 @@ use crate::Timestamp;
 pub struct CalendarStatus {
     /// Its file's name or its URL's domain.
     pub name: String,
+    /// The id of the resource whose time it keeps. With none, it keeps the whole host's.
+    pub resource: Option<String>,
     /// When the copy that counts was read. With none, no time is offered.
     pub read_at: Option<Timestamp>,
     /// When that copy stops counting, unless a newer one is read.

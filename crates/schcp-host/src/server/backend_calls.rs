@@ -6,17 +6,40 @@ use schcp_engine::{Busy, MAX_SLOTS, NotFree};
 use schcp_types::{
     Availability, AvailabilityRequest, Duration, Reason, Refusal, Remedy, Timestamp,
 };
+use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 
 use super::Shared;
 use super::ledger::Verdict;
 use super::tenant::Tenant;
-use crate::backend::BackendCall;
-use crate::store::Change;
+use crate::backend::{AnyBackend, BackendCall};
+use crate::store::{Change, Lease};
 use crate::{BackendError, ReservationId, SlotQuery, StoreError};
 
 /// How long to wait after a failure.
 const RETRY_AFTER: Duration = Duration::seconds(1);
+const MAX_BACKGROUND_CALLS: usize = 64;
+
+/// A host's backend, as its server holds it.
+pub(super) struct Attached {
+    backend: Box<dyn AnyBackend>,
+    /// Room for background calls to it, so that one that hangs holds up no other host.
+    room: Arc<Semaphore>,
+}
+
+impl Attached {
+    pub(super) fn new(backend: Box<dyn AnyBackend>) -> Self {
+        Self { backend, room: Semaphore::new(MAX_BACKGROUND_CALLS).into() }
+    }
+
+    fn spawn(&self, in_flight: &mut JoinSet<()>, call: impl Future<Output = ()> + Send + 'static) {
+        let room = self.room.clone().try_acquire_owned();
+        in_flight.spawn(async move {
+            call.await;
+            drop(room);
+        });
+    }
+}
 
 impl Shared {
     /// The answer to an availability query, given what the store says is `busy`.
@@ -28,7 +51,7 @@ impl Shared {
         now: Timestamp,
     ) -> Result<Availability, Refusal> {
         let busy = busy.and(tenant.blocked()?);
-        let Some(backend) = &tenant.backend else {
+        let Some(Attached { backend, .. }) = &tenant.backend else {
             return tenant.host.availability(request, &busy, now);
         };
         let starts = tenant.host.schedule_for(request, now)?.starts_for(request.from..request.to);
@@ -48,7 +71,7 @@ impl Shared {
         tenant: &Tenant,
         call: &BackendCall,
     ) -> Result<Verdict, Refusal> {
-        let backend = tenant.backend.as_ref().ok_or_else(backend_failed)?;
+        let Attached { backend, .. } = tenant.backend.as_ref().ok_or_else(backend_failed)?;
         match self.in_time(tenant, backend.call(call)).await {
             Ok(()) => Ok(Verdict::Done),
             Err(BackendError::Taken) => Ok(Verdict::Refused(NotFree::Taken.into())),
@@ -86,30 +109,27 @@ impl Shared {
         let is_clock_trusted = self.timekeeper.trusted_now().is_some();
 
         for host in self.store.run(move |tx| tx.hosts_with_backend_work(due_by)).await? {
-            let Some(tenant) = self.tenant(&host).filter(|tenant| tenant.backend.is_some()) else {
-                continue;
-            };
+            let Some(tenant) = self.tenant(&host) else { continue };
+            let Some(attached) = &tenant.backend else { continue };
             // Half for each kind, so that neither keeps the other waiting.
-            let most = tenant.backend_room.available_permits() / 2;
-            let leased = self.store.run(move |tx| {
-                tx.lock(&host)?;
+            let most = attached.room.available_permits() / 2;
+            let lease = Lease { host: host.clone(), most, due_by, until: leased_until };
+            let leased = self.store.run_locked(&host, move |tx| {
                 if is_clock_trusted {
-                    tx.expire_reservations(&host, due_by)?;
+                    tx.expire_reservations(&lease.host, due_by)?;
                 }
-                let releases = tx.lease_releases(&host, most, due_by, leased_until)?;
-                let changes = tx.lease_changes(&host, most, due_by, leased_until)?;
+                let releases = tx.lease_releases(&lease)?;
+                let changes = tx.lease_changes(&lease)?;
                 Ok((releases, changes))
             });
             let (releases, changes) = leased.await?;
             for id in releases {
                 let shared = self.clone();
                 let releasing_at = tenant.clone();
-                spawn_in_room(&tenant, in_flight, async move {
-                    shared.release(&releasing_at, id).await
-                });
+                attached.spawn(in_flight, async move { shared.release(&releasing_at, id).await });
             }
             for change in changes {
-                spawn_in_room(&tenant, in_flight, self.clone().tell(tenant.clone(), change));
+                attached.spawn(in_flight, self.clone().tell(tenant.clone(), change));
             }
         }
         Ok(())
@@ -140,18 +160,6 @@ impl Shared {
         }
         answer
     }
-}
-
-fn spawn_in_room(
-    tenant: &Tenant,
-    in_flight: &mut JoinSet<()>,
-    call: impl Future<Output = ()> + Send + 'static,
-) {
-    let room = tenant.backend_room.clone().try_acquire_owned();
-    in_flight.spawn(async move {
-        call.await;
-        drop(room);
-    });
 }
 
 pub(super) fn backend_failed() -> Refusal {

@@ -1,13 +1,12 @@
-//! What a host does when nobody is asking: deadlines, webhooks and erasure.
-
-use std::sync::Arc;
+//! What a host does when nobody is asking: deadlines, webhooks, mail, calendars and erasure.
 
 use schcp_types::Duration;
 use tokio::task::JoinSet;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
 use super::ledger::{Ledger, TxError};
-use super::{Server, Shared};
+use super::outbox::Sender;
+use super::{CalendarFigures, Server, Shared};
 use crate::StoreError;
 use crate::store::Tx;
 
@@ -29,11 +28,18 @@ impl Server {
                 sleep(TIDY_EVERY.into()).await;
             }
         };
-        let sending = async {
-            let mut in_flight = JoinSet::new();
+        let lapsing = async {
             loop {
-                report(self.0.start_what_is_due(&mut in_flight).await);
-                pause(&mut in_flight).await;
+                report(self.0.lapse_overdue().await);
+                sleep(TICK.into()).await;
+            }
+        };
+        let sending = async {
+            let mut sender = Sender::new(self.0.clone());
+            loop {
+                let next_tick = Instant::now() + TICK.into();
+                report(send_until(&mut sender, next_tick).await);
+                sleep_until(next_tick).await;
             }
         };
         let calling_backends = async {
@@ -44,37 +50,31 @@ impl Server {
                 pause(&mut in_flight).await;
             }
         };
-        let reading = async {
-            let mut under_way = JoinSet::new();
-            loop {
-                while under_way.try_join_next().is_some() {}
-                self.0.start_reading(&mut under_way);
-                sleep(TICK.into()).await;
-            }
-        };
-        tokio::join!(tidying, sending, calling_backends, reading);
+        let reading = self.0.fetcher.keep_fresh(TICK);
+        tokio::join!(tidying, lapsing, sending, calling_backends, reading);
     }
 
     /// Reads each of the owners' calendars that is new, has changed on disk, or is due again.
     pub async fn refresh_calendars(&self) {
-        let mut reading = JoinSet::new();
-        self.0.start_reading(&mut reading);
-        reading.join_all().await;
+        self.0.fetcher.refresh_all().await;
     }
 
-    /// Applies the deadlines that have come, and tries once each webhook, and each call to a backend, that is due.
+    /// How those calendars stand on this node.
+    pub fn calendar_figures(&self) -> CalendarFigures {
+        self.0.fetcher.figures()
+    }
+
+    /// Applies the deadlines that have come, and tries once each webhook, mail and call to a backend that is due.
     ///
     /// # Errors
     ///
     /// If the store fails.
     pub async fn catch_up(&self) -> Result<(), StoreError> {
-        loop {
-            let mut in_flight = JoinSet::new();
-            self.0.start_what_is_due(&mut in_flight).await?;
-            if in_flight.join_all().await.is_empty() {
-                break;
-            }
-        }
+        self.0.lapse_overdue().await?;
+        let mut sender = Sender::new(self.0.clone());
+        sender.look().await?;
+        while sender.advance().await? || sender.wait_for_an_attempt().await {}
+
         // What fails is put off until after this, so each is tried once.
         let due_by = (self.0.settings.clock)();
         loop {
@@ -107,21 +107,6 @@ impl Server {
 }
 
 impl Shared {
-    fn start_reading(&self, reading: &mut JoinSet<()>) {
-        for tenant in self.directory().tenants() {
-            tenant.calendars.start_reading(reading);
-        }
-    }
-
-    async fn start_what_is_due(
-        self: &Arc<Self>,
-        in_flight: &mut JoinSet<()>,
-    ) -> Result<(), StoreError> {
-        let lapsed = self.lapse_overdue().await;
-        self.start_webhooks(in_flight).await?;
-        lapsed
-    }
-
     async fn compare_clocks(&self) -> Result<(), StoreError> {
         let timekeeper = self.timekeeper.clone();
         self.store.run(move |tx| timekeeper.compare(tx)).await
@@ -141,12 +126,26 @@ impl Shared {
                 let clock = self.settings.clock.clone();
                 let lapse =
                     move |tx: &mut Tx<'_>| Ledger::new(tx, &tenant, &clock, now).lapse_some();
-                if self.store.run(lapse).await? == 0 {
+                if self.store.run_locked(&host, lapse).await? == 0 {
                     break;
                 }
             }
         }
         Ok(())
+    }
+}
+
+/// Sends what is due now, until that is done or it is time to look again.
+async fn send_until(sender: &mut Sender, next_tick: Instant) -> Result<(), StoreError> {
+    sender.look().await?;
+    loop {
+        let has_advanced = sender.advance().await?;
+        if next_tick <= Instant::now() {
+            return Ok(());
+        }
+        if !has_advanced && timeout_at(next_tick, sender.wait_for_an_attempt()).await != Ok(true) {
+            return Ok(());
+        }
     }
 }
 
@@ -168,9 +167,8 @@ async fn pause(in_flight: &mut JoinSet<()>) {
 }
 
 impl Ledger<'_, '_> {
-    /// Returns how many deadlines it applied.
+    /// Returns how many deadlines it applied. The host must be locked.
     fn lapse_some(&mut self) -> Result<usize, StoreError> {
-        self.tx.lock(self.id)?;
         let mut applied = 0;
         for id in self.tx.overdue(self.id, self.now)? {
             // Reading a booking applies its deadline.

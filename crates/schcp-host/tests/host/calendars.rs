@@ -5,6 +5,7 @@ mod fetching;
 mod freshness;
 mod host_file;
 mod radicale;
+mod replacing;
 mod service;
 mod telling;
 

@@ -1,5 +1,7 @@
 //! Which node sends a webhook, and where it may go.
 
+mod backlog;
+
 use std::sync::{Arc, Mutex};
 
 use public_http::Route;
@@ -40,7 +42,7 @@ impl Receiver {
 
     fn node(&self, database: &Database, tops: &[&str]) -> Node {
         let mut http = public_http::Client::builder();
-        for domain in ["guest.example", "nas.example", "shop.example"] {
+        for domain in ["desk.example", "guest.example", "nas.example", "shop.example"] {
             http = http.route(Route::new(domain, &self.origin).unwrap());
         }
         let settings = Settings::default().with_outbound(http.build().unwrap());
@@ -89,7 +91,9 @@ async fn a_route_to_a_server_that_a_host_file_names_carries_no_webhook(database:
     let receiver = Receiver::answering(http::StatusCode::OK).await;
     let neighbour =
         "id = 'other'\nurl = 'https://other.example'\ncalendars = ['https://nas.example/work.ics']";
-    let node = receiver.node(&database, &["", neighbour]);
+    let owner =
+        "id = 'third'\nurl = 'https://third.example'\nnotify.webhook = 'https://desk.example/'";
+    let node = receiver.node(&database, &["", neighbour, owner]);
     node.server.refresh_calendars().await;
     assert_eq!(receiver.take(), ["nas.example/work.ics"]);
 
@@ -97,6 +101,7 @@ async fn a_route_to_a_server_that_a_host_file_names_carries_no_webhook(database:
         "https://nas.example/admin/reboot",
         "https://NAS.example:8443/admin",
         "https://shop.example/internal",
+        "https://desk.example/",
         "https://guest.example/hook",
     ] {
         cause_a_webhook(&node, url).await;

@@ -44,7 +44,7 @@ impl Download<'_> {
     /// Sends `request`, which must be for the calendar's own URL, and follows its redirects.
     ///
     /// A wrong password or a plea to come back later is an error. Any other answer is returned.
-    pub(super) async fn send(&self, mut request: Request) -> Result<Response, CalendarError> {
+    pub(super) async fn send(&mut self, mut request: Request) -> Result<Response, CalendarError> {
         let deadline = Deadline::after(TIMEOUT);
         request.headers.insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
         if let Some(authorization) = &self.authorization {
@@ -52,7 +52,8 @@ impl Download<'_> {
         }
         for _ in 0..=MAX_REDIRECTS {
             request.headers.insert(USER_AGENT, self.user_agent_for(&request.url)?);
-            let response = self.http.send(request.clone(), deadline).await.map_err(failure)?;
+            let sending = self.http.send(request.clone(), deadline);
+            let response = self.turn.wait_on(sending).await?.map_err(failure)?;
             let Some(next) = redirect(&request.url, &response) else {
                 return self.unless_refused(&request, response);
             };
@@ -71,11 +72,11 @@ impl Download<'_> {
     pub(super) async fn receive(&mut self, mut body: Body) -> Result<Vec<u8>, CalendarError> {
         body.set_limit(MAX_BYTES as u64);
         let mut bytes = Vec::new();
-        while let Some(chunk) = body.chunk().await.map_err(failure)? {
+        while let Some(chunk) = self.turn.wait_on(body.chunk()).await?.map_err(failure)? {
             let was_small = bytes.len() <= SMALL_BODY;
             bytes.extend_from_slice(&chunk);
             if was_small && bytes.len() > SMALL_BODY {
-                self.turn.wait_for_room().await;
+                self.turn.wait_for_room().await?;
                 // The wait was not the server's doing.
                 body.set_deadline(Deadline::after(TIMEOUT));
             }

@@ -17,6 +17,11 @@ impl CalendarError {
         Self { message: cause.to_string(), pause: Duration::ZERO }
     }
 
+    /// The fetch was slow, and was ended so that others could start. It is made again.
+    pub(super) fn made_way() -> Self {
+        Self::new("it made way for other calendars")
+    }
+
     pub(super) fn with_pause(self, pause: Duration) -> Self {
         Self { pause, ..self }
     }

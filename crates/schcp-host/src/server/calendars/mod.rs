@@ -7,6 +7,7 @@ mod fetcher;
 mod login;
 mod read;
 mod reading;
+mod roster;
 mod turns;
 mod watched;
 
@@ -16,27 +17,39 @@ use std::sync::Arc;
 
 use schcp_engine::{Blocked, HostConfig};
 use schcp_types::{CalendarStatus, Duration, Reason, Refusal, Remedy, Timestamp};
-use tokio::task::JoinSet;
 
 pub use self::error::CalendarError;
 pub(super) use self::fetcher::Fetcher;
 pub(super) use self::read::{Scope, read_once};
 pub use self::reading::Reading;
-use self::turns::Lanes;
 use self::watched::{Plan, Watched};
+use super::news::owner_channels;
 
-/// One host's calendars.
+/// How the calendars of all of a server's hosts stand, for monitoring.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CalendarFigures {
+    /// How many there are.
+    pub count: usize,
+    /// Those with no copy that counts, whose first reading has not ended. Their hosts answer 503.
+    pub untried: usize,
+    /// Those that have been tried, and have no copy that counts. None of their time is offered.
+    pub stale: usize,
+    /// The age of the oldest copy in hand.
+    pub oldest_reading: std::time::Duration,
+}
+
+/// One host's calendars. With none, it allocates nothing.
 pub(super) struct Calendars {
     watched: Vec<Arc<Watched>>,
-    lanes: Arc<Lanes>,
     fetcher: Arc<Fetcher>,
 }
 
 impl Calendars {
     /// Events whose UIDs end in `own_uid_suffix` are the host's own bookings, and are left out.
     ///
-    /// A calendar that `fetcher` already watches in the same way keeps its state, so replacing
-    /// a host does not interrupt it.
+    /// A calendar that `fetcher` already watches keeps its reading, so replacing a host does not
+    /// interrupt it.
     pub(super) fn new(config: &HostConfig, own_uid_suffix: String, fetcher: &Arc<Fetcher>) -> Self {
         let scope = Scope::new(config, own_uid_suffix);
         let mut watched = Vec::new();
@@ -46,9 +59,10 @@ impl Calendars {
                 source: source.clone(),
                 scope: scope.clone(),
                 refresh: config.refresh,
+                owner_channels: owner_channels(config),
             }));
         }
-        Self { watched, lanes: Arc::new(Lanes::for_host()), fetcher: fetcher.clone() }
+        Self { watched, fetcher: fetcher.clone() }
     }
 
     /// What they keep from guests, or `TryAgain` while one has no copy and has not been tried.
@@ -71,22 +85,6 @@ impl Calendars {
         number_namesakes(&mut all);
         all
     }
-
-    /// Starts a task for each that is due, so that a slow one holds up no other.
-    pub(super) fn start_reading(&self, reading: &mut JoinSet<()>) {
-        let instant = self.fetcher.now().instant;
-        for watched in &self.watched {
-            watched.log_if_stale(instant);
-            let Some(claim) = watched.claim_if_due(instant) else { continue };
-            let fetcher = self.fetcher.clone();
-            let watched = watched.clone();
-            let lanes = self.lanes.clone();
-            reading.spawn(async move {
-                fetcher.refresh(&watched, &lanes).await;
-                drop(claim);
-            });
-        }
-    }
 }
 
 /// A URL is shown only as its domain, so the second calendar at one provider is "domain #2".
@@ -98,36 +96,5 @@ fn number_namesakes(calendars: &mut [CalendarStatus]) {
         if *count > 1 {
             calendar.name = format!("{} #{count}", calendar.name);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::server::outbound::Outbound;
-    use crate::{Settings, Store};
-
-    #[tokio::test]
-    async fn a_host_that_is_replaced_keeps_the_calendars_that_did_not_change() {
-        let folder = tempfile::tempdir().unwrap();
-        std::fs::write(folder.path().join("a.ics"), "BEGIN:VCALENDAR\nEND:VCALENDAR").unwrap();
-        let store = Store::sqlite(&folder.path().join("schcp.db")).unwrap();
-        let fetcher = Fetcher::new(store, Outbound::new(None), &Settings::default());
-        let calendars_in = |zone| {
-            let file = format!(
-                "id = 'shop'\nname = 'Shop'\nurl = 'https://shop.example'\nphone = '555'
-                timezone = '{zone}'\ncalendars = ['a.ics']\nhours = {{ mon = '08:00-18:00' }}
-                services = [{{ id = 'oil', name = 'Oil', duration = 'PT1H' }}]"
-            );
-            let config = file.parse::<HostConfig>().unwrap().in_folder(folder.path());
-            Calendars::new(&config, "@shop.example".into(), &fetcher)
-        };
-        let first = calendars_in("UTC");
-        let mut reading = JoinSet::new();
-        first.start_reading(&mut reading);
-        reading.join_all().await;
-
-        assert_eq!(calendars_in("UTC").blocked().unwrap(), first.blocked().unwrap());
-        assert!(calendars_in("Asia/Tokyo").blocked().unwrap_err().is(Reason::TryAgain));
     }
 }

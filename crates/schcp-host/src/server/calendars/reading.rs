@@ -62,13 +62,12 @@ impl Reading {
         let in_window = |time: &&Range<_>| time.start < window.end && window.start < time.end;
         let limit = self.limit(source);
         CalendarStatus {
-            name: source.to_string(),
             read_at: Some(self.read_at),
             busy: self.busy.iter().filter(in_window).cloned().collect(),
             limit: (limit.until < horizon).then_some(limit),
             flaws: self.flaws.clone(),
             flaw_count: self.flaw_count,
-            ..CalendarStatus::default()
+            ..unread_status(source)
         }
     }
 
@@ -144,6 +143,12 @@ impl Reading {
             CalendarLocation::File(_) => false,
         })
     }
+}
+
+/// What the owner is told of any calendar, read or not.
+pub(super) fn unread_status(source: &CalendarSource) -> CalendarStatus {
+    let resource = source.resource.as_ref().map(ToString::to_string);
+    CalendarStatus { name: source.to_string(), resource, ..CalendarStatus::default() }
 }
 
 fn for_owner(flaw: Flaw) -> CalendarFlaw {

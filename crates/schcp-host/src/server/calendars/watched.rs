@@ -10,8 +10,12 @@ use schcp_engine::{Blocked, CalendarLocation, CalendarSource};
 use schcp_types::{CalendarStatus, HostId, Timestamp};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::fetcher::stored_id;
 use super::read::Versioned;
-use super::{CalendarError, Reading, Scope};
+use super::reading::unread_status;
+use super::turns::Lanes;
+use super::{CalendarError, CalendarFigures, Reading, Scope};
+use crate::store::Channel;
 
 const RETRY_EVERY: Duration = Duration::from_secs(60);
 
@@ -29,6 +33,15 @@ pub(super) struct Plan {
     pub(super) source: CalendarSource,
     pub(super) scope: Scope,
     pub(super) refresh: schcp_types::Duration,
+    /// How its owner is told if it goes stale.
+    pub(super) owner_channels: Vec<Channel>,
+}
+
+impl Plan {
+    /// Whether a reading under one is true under the other.
+    pub(super) fn reads_as(&self, other: &Self) -> bool {
+        self.scope.zone == other.scope.zone && stored_id(&self.source) == stored_id(&other.source)
+    }
 }
 
 /// When a file was changed, and its length.
@@ -36,6 +49,8 @@ pub(super) type FileStamp = Option<(SystemTime, u64)>;
 
 pub(super) struct Watched {
     pub(super) plan: Plan,
+    /// Shared with its host's other calendars.
+    pub(super) host_lanes: Arc<Lanes>,
     state: Mutex<State>,
     /// Its one permit is held while it is being read.
     idle: Arc<Semaphore>,
@@ -50,6 +65,7 @@ struct State {
     /// from the future or from before the clock was set back would look younger than it is.
     stored_at: Option<Timestamp>,
     has_logged_stale: bool,
+    has_told_owner: bool,
 }
 
 struct GoodCopy {
@@ -75,8 +91,25 @@ impl State {
 }
 
 impl Watched {
-    pub(super) fn new(plan: Plan) -> Self {
-        Self { plan, state: Mutex::default(), idle: Arc::new(Semaphore::new(1)) }
+    pub(super) fn new(plan: Plan, host_lanes: Arc<Lanes>) -> Self {
+        Self { plan, host_lanes, state: Mutex::default(), idle: Arc::new(Semaphore::new(1)) }
+    }
+
+    /// Starts from what was known under an `earlier` plan, and is still due to be read at once.
+    pub(super) fn take_over_from(&self, earlier: &Self, instant: Instant) {
+        let known = earlier.state();
+        let mut state = self.state();
+        if let Some(copy) = &known.last_good {
+            // With no version it is fetched whole, as it must be if the horizon has grown.
+            let content = Versioned { reading: copy.content.reading.clone(), version: None };
+            let stale_at = copy.stale_at + self.stale_after() - earlier.stale_after();
+            state.last_good = Some(self.good_copy(content.into(), stale_at));
+        }
+        if let Some(error) = known.error() {
+            let error = Some(error.clone());
+            state.last_attempt = Some(LastAttempt { error, next_at: instant, file_stamp: None });
+        }
+        state.stored_at = known.stored_at;
     }
 
     /// `None` while there is no copy that counts, and the first attempt may still bring one.
@@ -96,8 +129,7 @@ impl Watched {
         let error = state.error().map(ToString::to_string);
         let Some(copy) = state.fresh_copy(now.instant) else {
             let stale_copy = state.last_good.as_ref().map(|copy| copy.content.reading.read_at);
-            let name = source.to_string();
-            return CalendarStatus { name, error, stale_copy, ..CalendarStatus::default() };
+            return CalendarStatus { error, stale_copy, ..unread_status(source) };
         };
         let left = (copy.stale_at - now.instant).as_millis() as i64;
         CalendarStatus {
@@ -107,15 +139,31 @@ impl Watched {
         }
     }
 
-    /// The right to read it, unless it is being read or is not due.
-    pub(super) fn claim_if_due(&self, instant: Instant) -> Option<OwnedSemaphorePermit> {
-        let claim = self.idle.clone().try_acquire_owned().ok()?;
+    pub(super) fn count_in(&self, figures: &mut CalendarFigures, instant: Instant) {
+        let state = self.state();
+        figures.count += 1;
+        match (state.fresh_copy(instant), &state.last_attempt) {
+            (Some(_), _) => {}
+            (None, Some(_)) => figures.stale += 1,
+            (None, None) => figures.untried += 1,
+        }
+        if let Some(copy) = &state.last_good {
+            let age = (instant + self.stale_after()).saturating_duration_since(copy.stale_at);
+            figures.oldest_reading = figures.oldest_reading.max(age);
+        }
+    }
+
+    /// The right to read it, unless it is being read.
+    pub(super) fn claim(&self) -> Option<OwnedSemaphorePermit> {
+        self.idle.clone().try_acquire_owned().ok()
+    }
+
+    pub(super) fn is_due(&self, instant: Instant) -> bool {
         let file_stamp = self.file_stamp();
-        let is_due = match &self.state().last_attempt {
+        match &self.state().last_attempt {
             Some(last) => last.next_at <= instant || last.file_stamp != file_stamp,
             None => true,
-        };
-        is_due.then_some(claim)
+        }
     }
 
     /// Of the file whose change makes it due at once: the calendar itself, or its password.
@@ -156,6 +204,7 @@ impl Watched {
         if is_better {
             let content = Arc::new(Versioned { reading, version: None });
             state.last_good = Some(self.good_copy(content, stale_at));
+            state.has_told_owner = false;
         }
     }
 
@@ -174,6 +223,7 @@ impl Watched {
         state.last_attempt = Some(LastAttempt { error: None, next_at, file_stamp });
         state.last_good = Some(copy);
         state.has_logged_stale = false;
+        state.has_told_owner = false;
     }
 
     pub(super) fn was_stored(&self, read_at: Timestamp) {
@@ -197,6 +247,17 @@ impl Watched {
             state.has_logged_stale = true;
             self.log_warning("a calendar's last good copy is too old; its time is not offered");
         }
+    }
+
+    /// Whether it cannot be read and has no copy that counts, and this node has yet to say so.
+    pub(super) fn owner_is_to_be_told(&self, instant: Instant) -> bool {
+        let state = self.state();
+        let is_stale = state.error().is_some() && state.fresh_copy(instant).is_none();
+        is_stale && !state.has_told_owner && !self.plan.owner_channels.is_empty()
+    }
+
+    pub(super) fn owner_was_told(&self) {
+        self.state().has_told_owner = true;
     }
 
     fn good_copy(&self, content: Arc<Versioned>, stale_at: Instant) -> GoodCopy {

@@ -3,7 +3,7 @@
 use canonical_jose::Sha256Digest;
 use schcp_types::{Entry, HostId, Timestamp};
 
-use super::{NEVER_LATER, Tx, parsed, time};
+use super::{Lease, NEVER_LATER, Tx, parsed, time};
 use crate::ReservationId;
 use crate::store::StoreError;
 use crate::store::sql::Param::{Integer, Text};
@@ -127,25 +127,16 @@ impl Tx<'_> {
         self.all(sql, &[time(now), time(now + NEVER_LATER)], |row| parsed(row, 0))
     }
 
-    /// Takes the releases that are due, and keeps them from other nodes `until` the calls must have ended.
+    /// Takes the releases that are due.
     pub(crate) fn lease_releases(
         &mut self,
-        host: &HostId,
-        most: usize,
-        now: Timestamp,
-        until: Timestamp,
+        lease: &Lease,
     ) -> Result<Vec<ReservationId>, StoreError> {
         let sql = "UPDATE reservations SET due = $1 WHERE host = $2 AND id IN (
                 SELECT id FROM reservations WHERE host = $2 AND state = 'releasing' AND (due <= $3 OR due > $4)
                 ORDER BY due LIMIT $5
             ) RETURNING id";
-        let params = [
-            time(until),
-            Text(host.as_str()),
-            time(now),
-            time(now + NEVER_LATER),
-            Integer(most as i64),
-        ];
+        let params = lease.params([time(lease.due_by + NEVER_LATER)]);
         self.all(sql, &params, |row| Ok(ReservationId(row.text(0)?.into())))
     }
 
@@ -164,25 +155,13 @@ impl Tx<'_> {
     }
 
     /// The same as [`lease_releases`](Self::lease_releases), for the oldest change of each booking.
-    pub(crate) fn lease_changes(
-        &mut self,
-        host: &HostId,
-        most: usize,
-        now: Timestamp,
-        until: Timestamp,
-    ) -> Result<Vec<Change>, StoreError> {
+    pub(crate) fn lease_changes(&mut self, lease: &Lease) -> Result<Vec<Change>, StoreError> {
         let sql = "UPDATE changes SET due = $1 WHERE host = $2 AND (booking, number) IN (
                 SELECT booking, number FROM changes AS next WHERE host = $2 AND (due <= $3 OR due > $4)
                 AND number = (SELECT MIN(number) FROM changes WHERE host = $2 AND booking = next.booking)
                 ORDER BY due LIMIT $5
             ) RETURNING number, body";
-        let params = [
-            time(until),
-            Text(host.as_str()),
-            time(now),
-            time(now + NEVER_LATER),
-            Integer(most as i64),
-        ];
+        let params = lease.params([time(lease.due_by + NEVER_LATER)]);
         self.all(sql, &params, |row| {
             Ok(Change { number: row.integer(0)?, entry: super::json(row, 1)? })
         })

@@ -16,11 +16,13 @@ pub(crate) struct ClockReport {
 }
 
 /// Each takes the time as `$1`, and touches few enough rows not to hold up guests.
-const SWEEPS: [&str; 8] = [
+const SWEEPS: [&str; 9] = [
     "DELETE FROM changes WHERE NOT EXISTS (
         SELECT 1 FROM records WHERE (host, kind, id) = (changes.host, 'booking', changes.booking) AND erase_at + 0 > $1)",
-    "DELETE FROM outbox WHERE erase_at <= $1 OR NOT EXISTS (
-        SELECT 1 FROM records WHERE (host, kind, id) = (outbox.host, 'booking', outbox.booking) AND erase_at + 0 > $1)",
+    "DELETE FROM outbox WHERE erase_at <= $1 OR (booking <> '' AND NOT EXISTS (
+        SELECT 1 FROM records WHERE (host, kind, id) = (outbox.host, 'booking', outbox.booking) AND erase_at + 0 > $1))",
+    "DELETE FROM news WHERE (host, happened, number, booking) IN (
+        SELECT host, happened, number, booking FROM news WHERE erase_at <= $1 LIMIT 500)",
     "DELETE FROM records WHERE erase_at + 0 <= $1 AND (host, kind, id) IN (
         SELECT host, kind, id FROM records WHERE erase_at <= $1 LIMIT 500)",
     // A final booking or a block that is over keeps its time until its record goes, but not its address.

@@ -161,3 +161,52 @@ async fn a_restarted_host_serves_its_stored_copy_while_every_fetch_hangs() {
     refresh_until_the_shop_has_a_copy(&node).await;
     assert_eq!(free(&node.agent("guest").await).await, BEFORE_NOON);
 }
+
+#[tokio::test]
+async fn more_hanging_urls_than_places_make_way_for_every_healthy_one() {
+    const HANGING: usize = 300;
+    const HEALTHY: usize = 700;
+    let database = Database::sqlite();
+    let service = Service::default();
+    service.handles(|request| match request.url.path() {
+        "/hangs" => None,
+        _ => answer(200, &[], "BEGIN:VCALENDAR\nEND:VCALENDAR\n"),
+    });
+    let mut hosts = Vec::new();
+    for number in 0..HANGING + HEALTHY {
+        let path = if number < HANGING { "hangs" } else { "answers" };
+        let identity = format!("id = 'h{number}'\nurl = 'https://h{number}.example'");
+        hosts.push(host(&format!("{identity}\ncalendars = ['https://cal.example/{path}']")));
+    }
+    let node = Node::with(&database, hosts, service.settings());
+    let background = tokio::spawn(node.server.clone().keep_up());
+    while node.server.calendar_figures().untried > HANGING {
+        tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+    }
+    assert_eq!(node.server.calendar_figures().stale, 0, "some waited for others to time out");
+    background.abort();
+}
+
+#[tokio::test]
+async fn the_background_comes_round_to_each_of_more_calendars_than_one_tick_visits() {
+    let database = Database::sqlite();
+    let service = Service::default();
+    service.handles(|_| answer(200, &[], "BEGIN:VCALENDAR\nEND:VCALENDAR\n"));
+    let node = Node::with(&database, shop_among(30, 20), service.settings());
+    let background = tokio::spawn(node.server.clone().keep_up());
+    let all_are_read = async {
+        for _refresh in 0..2 {
+            loop {
+                let figures = node.server.calendar_figures();
+                if figures.untried == 0 && figures.oldest_reading.is_zero() {
+                    break;
+                }
+                tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+            }
+            assert_eq!(service.requests().len(), 601);
+            node.wait(Duration::minutes(5));
+        }
+    };
+    tokio::time::timeout(Duration::minutes(1).into(), all_are_read).await.unwrap();
+    background.abort();
+}
