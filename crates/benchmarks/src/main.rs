@@ -19,6 +19,7 @@ mod server_cost;
 mod signatures;
 mod stores;
 mod timing;
+mod webhooks;
 
 use anyhow::ensure;
 use clap::Parser;
@@ -43,6 +44,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("platform-year", platform::year),
     ("platform-neighbour", platform::neighbour),
     ("platform-reload", platform::reload),
+    ("webhook-backlog", webhooks::backlog),
     ("meeting", meeting::run),
     ("calendar-month", calendar::month),
     ("calendar-attached", host::with_calendar),

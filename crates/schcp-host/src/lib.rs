@@ -34,7 +34,10 @@ pub use schcp_engine::{
 pub use schcp_types as types;
 #[cfg(feature = "engine")]
 pub use server::{
-    CalendarError, Limits, MonotonicClock, Reading, Review, Server, Settings, SetupError,
+    Backlog, Backlogs, CalendarError, CalendarFigures, Limits, MonotonicClock, Reading, Review,
+    Server, Settings, SetupError,
 };
+#[cfg(feature = "mail")]
+pub use server::{Smtp, SmtpError};
 #[cfg(feature = "engine")]
 pub use store::{Inventory, Item, Restored, RestoredFile, Store, StoreError};

@@ -173,10 +173,6 @@ impl Directory {
         self.tenants.get(id)
     }
 
-    pub(super) fn tenants(&self) -> impl Iterator<Item = &Arc<Tenant>> {
-        self.tenants.values()
-    }
-
     #[cfg(feature = "metrics")]
     pub(super) fn len(&self) -> usize {
         self.tenants.len()

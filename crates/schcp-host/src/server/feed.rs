@@ -40,7 +40,7 @@ impl Ledger<'_, '_> {
 }
 
 /// The event that the guest has, with what only the owner knows.
-fn event(entry: &Entry, host: &HostConfig) -> Event {
+pub(super) fn event(entry: &Entry, host: &HostConfig) -> Event {
     let booking = &entry.booking;
     let mut event = booking.to_ical(host.endpoint());
     event.summary = format!("{} with {}", event.summary, entry.who());

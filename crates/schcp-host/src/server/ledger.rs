@@ -1,7 +1,7 @@
 //! One host's records inside a transaction: reading them as of now, and writing all that a change entails.
 
 use canonical_jose::Sha256Digest;
-use schcp_engine::{BookingRecord, HoldRecord, Host, Update, unknown_booking, unknown_hold};
+use schcp_engine::{Actor, BookingRecord, HoldRecord, Host, Update, unknown_booking, unknown_hold};
 use schcp_types::{BookingId, HoldId, HostId, Refusal, Timestamp, TokenId};
 
 use super::tenant::Tenant;
@@ -128,6 +128,7 @@ impl<'a, 'c> Ledger<'a, 'c> {
         self.update_occupancy(&before, &times(record), record.principal, address, Some(record))?;
         self.keep_hold(held)?;
         self.tx.keep_booking(self.id, record)?;
+        self.tell_owner(None, record, Actor::Guest)?;
         Ok(self.tell_backend(record)?)
     }
 
@@ -154,6 +155,7 @@ impl<'a, 'c> Ledger<'a, 'c> {
                 webhooks.push((url, self.host.webhook(event, happening, &record, self.now)?));
             }
         }
+        let by = if address.is_some() { Actor::Guest } else { Actor::Owner };
         let address = address.unwrap_or(NO_ADDRESS);
         self.update_occupancy(
             &times(before),
@@ -167,6 +169,7 @@ impl<'a, 'c> Ledger<'a, 'c> {
             self.tx.enqueue(self.id, &record.booking.booking_id, url, &webhook, self.now)?;
         }
         if record.booking != before.booking {
+            self.tell_owner(Some(before), &record, by)?;
             self.tell_backend(&record)?;
         }
         Ok(record)

@@ -19,9 +19,11 @@ mod limits;
 mod listen;
 #[cfg(feature = "metrics")]
 mod metrics;
+mod news;
 mod occupancy;
 mod operators;
 mod outbound;
+mod outbox;
 mod owner;
 mod page;
 mod pipeline;
@@ -46,13 +48,16 @@ use schcp_engine::{Busy, CalendarSource, Host, HostConfig};
 use schcp_types::{HostId, OwnerAction, OwnerOutcome, OwnerQuery, OwnerView, Refusal, Timestamp};
 
 use self::answer::unknown_route;
-pub use self::calendars::{CalendarError, Reading};
+pub use self::calendars::{CalendarError, CalendarFigures, Reading};
 use self::calendars::{Fetcher, Scope};
 use self::directory::Directory;
 pub use self::directory::SetupError;
 pub use self::limits::Limits;
 use self::limits::Rates;
+#[cfg(feature = "mail")]
+pub use self::news::{Smtp, SmtpError};
 use self::outbound::Outbound;
+pub use self::outbox::{Backlog, Backlogs};
 pub use self::settings::Settings;
 pub use self::stranded::Review;
 use self::tenant::Tenant;

@@ -7,6 +7,8 @@ use ipnet::IpNet;
 use schcp_types::Duration;
 
 use super::limits::Limits;
+#[cfg(feature = "mail")]
+use super::news::Smtp;
 use super::timekeeper::MonotonicClock;
 use crate::{Clock, system_clock};
 
@@ -37,6 +39,9 @@ pub struct Settings {
     pub outbound: Option<public_http::Client>,
     /// How long one call to a [`Backend`](crate::Backend) may take. The default is 5 s.
     pub backend_timeout: Duration,
+    /// Where mail to owners is sent. With none, it waits, and their page says why.
+    #[cfg(feature = "mail")]
+    pub smtp: Option<Smtp>,
 }
 
 impl Default for Settings {
@@ -49,6 +54,8 @@ impl Default for Settings {
             monotonic: Arc::new(|| tokio::time::Instant::now().into_std()),
             outbound: None,
             backend_timeout: Duration::seconds(5),
+            #[cfg(feature = "mail")]
+            smtp: None,
         }
     }
 }
@@ -87,6 +94,12 @@ impl Settings {
     /// Sets [`backend_timeout`](Self::backend_timeout).
     pub fn with_backend_timeout(self, backend_timeout: Duration) -> Self {
         Self { backend_timeout, ..self }
+    }
+
+    /// Sets [`smtp`](Self::smtp).
+    #[cfg(feature = "mail")]
+    pub fn with_smtp(self, smtp: impl Into<Option<Smtp>>) -> Self {
+        Self { smtp: smtp.into(), ..self }
     }
 }
 

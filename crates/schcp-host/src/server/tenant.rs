@@ -5,14 +5,12 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use schcp_engine::{Blocked, Host};
 use schcp_types::Refusal;
-use tokio::sync::Semaphore;
 
+use super::backend_calls::Attached;
 use super::calendars::{Calendars, Fetcher};
 use super::operators::to_json;
 use crate::Gate;
 use crate::backend::AnyBackend;
-
-const MAX_BACKGROUND_CALLS: usize = 64;
 
 pub(super) struct Tenant {
     pub(super) host: Host,
@@ -21,9 +19,7 @@ pub(super) struct Tenant {
     pub(super) gate: Gate,
     pub(super) calendars: Calendars,
     /// With none, its time is kept in the store.
-    pub(super) backend: Option<Box<dyn AnyBackend>>,
-    /// Room for background calls to it, so that one that hangs holds up no other host.
-    pub(super) backend_room: Arc<Semaphore>,
+    pub(super) backend: Option<Attached>,
 }
 
 impl Tenant {
@@ -44,8 +40,7 @@ impl Tenant {
             host,
             gate,
             calendars,
-            backend,
-            backend_room: Semaphore::new(MAX_BACKGROUND_CALLS).into(),
+            backend: backend.map(Attached::new),
         }
     }
 

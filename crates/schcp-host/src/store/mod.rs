@@ -27,8 +27,8 @@ pub use self::backup::RestoredFile;
 use self::job::Job;
 use self::pool::Pool;
 pub(crate) use self::queries::{
-    Change, ClockReport, Delivery, FirstBusy, Kind, Occupant, Party, ReservationState, Stay,
-    StoredAnswer, Tx, Usage,
+    Change, Channel, ClockReport, Delivery, FirstBusy, Kind, Lane, Lease, Occupant, Party,
+    RecentChange, ReservationState, Stay, StoredAnswer, StoredChange, Tx, Usage,
 };
 use self::queue::Queue;
 pub use self::restore::{Inventory, Item, Restored};

@@ -15,6 +15,7 @@ mod meetings;
 mod model;
 mod mounting;
 mod neighbours;
+mod news;
 mod nodes;
 mod owner_view;
 mod page;

@@ -116,7 +116,9 @@ impl Database {
 
     /// Leaves the tables as 0.1.0 had them.
     pub(crate) fn undo_migration_3(&self) {
-        let undo = "DROP TABLE reservations; DROP TABLE changes; DROP TABLE clock; DROP TABLE forgotten; DROP INDEX outbox_by_host;
+        let undo = "DROP TABLE news; DROP INDEX outbox_by_lane; DROP INDEX outbox_by_age;
+            ALTER TABLE outbox DROP COLUMN channel; ALTER TABLE outbox DROP COLUMN tried; ALTER TABLE outbox DROP COLUMN failure;
+            DROP TABLE reservations; DROP TABLE changes; DROP TABLE clock; DROP TABLE forgotten;
             ALTER TABLE occupancy DROP COLUMN service; ALTER TABLE occupancy DROP COLUMN slot_starts;
             ALTER TABLE occupancy DROP COLUMN slot_ends; DELETE FROM schcp_migrations WHERE version >= 3";
         undo.split(';').for_each(|sql| drop(self.run(sql)));

@@ -13,7 +13,7 @@ use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use cli_support::{Exit, print_line, warn};
 use ipnet::IpNet;
-use schcp_host::{Limits, Server, Settings};
+use schcp_host::{Limits, Server, Settings, Smtp};
 use tokio::net::{TcpListener, TcpSocket};
 use tracing::level_filters::LevelFilter;
 
@@ -40,6 +40,10 @@ pub(crate) struct Serve {
     /// Serve /metrics for Prometheus on this address, which must not be public
     #[arg(long, value_name = "ADDR")]
     metrics: Option<SocketAddr>,
+    /// Where owners' mail is sent, such as smtps://USER:PASSWORD@mail.example?from=ADDRESS
+    // Text, since clap would quote a value that it cannot parse, password and all.
+    #[arg(long, value_name = "URL", env = "SCHCP_SMTP", hide_env_values = true)]
+    smtp: Option<String>,
     /// Believe X-Forwarded-For from this address or network; may be repeated
     #[arg(long, value_name = "CIDR", value_parser = network)]
     trusted_proxy: Vec<IpNet>,
@@ -145,6 +149,7 @@ impl Serve {
         #[cfg(unix)]
         let max_connections = super::resources::room_for(max_connections);
 
+        let smtp = self.smtp.as_deref().map(str::parse::<Smtp>).transpose().context("--smtp")?;
         let mut outbound = None;
         if self.reach.is_given() {
             let (http, _) = self.reach.http(Vec::new()).await?;
@@ -154,6 +159,7 @@ impl Serve {
             .with_limits(self.limits.into())
             .with_max_connections(max_connections)
             .with_trusted_proxies(self.trusted_proxy)
+            .with_smtp(smtp)
             .with_outbound(outbound))
     }
 }

@@ -4,6 +4,8 @@
 
 mod backend;
 mod erasure;
+mod lease;
+mod news;
 mod occupancy;
 mod outbox;
 mod records;
@@ -16,8 +18,10 @@ use serde::de::DeserializeOwned;
 
 pub(crate) use self::backend::{Change, ReservationState};
 pub(crate) use self::erasure::ClockReport;
+pub(crate) use self::lease::Lease;
+pub(crate) use self::news::{RecentChange, StoredChange};
 pub(crate) use self::occupancy::{FirstBusy, Occupant, Party, Stay, Usage};
-pub(crate) use self::outbox::Delivery;
+pub(crate) use self::outbox::{Channel, Delivery, Lane};
 use super::StoreError;
 use super::footprint::Part::{self, Name};
 use super::sql::Param::{self, Integer, Text};
