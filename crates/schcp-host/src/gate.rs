@@ -46,6 +46,18 @@ impl Caller {
     pub fn mandate(&self) -> Result<&VerifiedMandate, Refusal> {
         self.mandate.as_ref().ok_or_else(mandate_missing)
     }
+
+    pub(crate) fn mandate_if_any(&self) -> Option<&VerifiedMandate> {
+        self.mandate.as_ref()
+    }
+
+    /// Step 4, once the mandate is known not to be revoked: its scope.
+    pub(crate) fn check_scope(&self, route: Option<&Route>) -> Result<(), Refusal> {
+        match (&self.mandate, route) {
+            (Some(mandate), Some(route)) => mandate.reaches(route),
+            _ => Ok(()),
+        }
+    }
 }
 
 impl Gate {
@@ -64,7 +76,7 @@ impl Gate {
         RECENT.verify_request(&incoming.request, &target, now)
     }
 
-    /// Step 4: the mandate's validity, and then its scope. `route` is `None` for one that is not SchCP's.
+    /// Step 4: the mandate's validity. `route` is `None` for one that is not in spec §5.
     pub(crate) fn verify_mandate(
         &self,
         incoming: &Incoming,
@@ -81,9 +93,6 @@ impl Gate {
         }
         let verifier = Verifier { endpoint: &self.endpoint, allow_wildcard: self.allow_wildcard };
         let mandate = verifier.admit(RECENT.chain(headers)?, signed, now)?;
-        if let Some(route) = route {
-            mandate.reaches(route)?;
-        }
         Ok(Caller { agent: signed.agent(), mandate: Some(mandate) })
     }
 }

@@ -28,6 +28,8 @@ impl Gate {
     ///
     /// - SchCP's own paths, such as `/holds`, need a mandate with their scope. On any other path a
     ///   signature is enough, so call [`Caller::mandate`] if the route is for a person's agent alone.
+    /// - With a `Store` as `nonces`, an agent that was revoked at a `Server` on that store and this
+    ///   endpoint is refused here too. To offer revoking yourself, see [`Nonces::refuse_if_revoked`].
     /// - A body must be JSON, of at most 64 KiB.
     /// - To sign a request in a test, use [`auth::sign_request`](schcp_auth::sign_request).
     ///
@@ -87,6 +89,10 @@ impl<N: Nonces> Admission<N> {
             return Err(replayed());
         }
         let caller = self.gate.verify_mandate(&incoming, &signed, route.as_ref(), now)?;
+        if let Some(mandate) = caller.mandate_if_any() {
+            self.nonces.refuse_if_revoked(&self.gate.endpoint, mandate, now).await?;
+        }
+        caller.check_scope(route.as_ref())?;
 
         let mut request = incoming.request.map(Into::into);
         request.extensions_mut().insert(caller);

@@ -5,9 +5,12 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use axum::extract::Request;
-use schcp_auth::{Route, SignedRequest, VerifiedMandate};
-use schcp_engine::{BookingRecord, Call, success_status};
-use schcp_types::{OwnerReason, OwnerView, PrincipalId, Refusal, Timestamp, parse_body, require};
+use schcp_auth::{Route, SignedRequest, VerifiedMandate, header};
+use schcp_engine::{BookingRecord, Call, RecordPage, success_status};
+use schcp_types::{
+    ListRequest, OwnerReason, OwnerView, PrincipalId, Refusal, RevokeReply, Timestamp, parse_body,
+    require,
+};
 
 use super::Shared;
 use super::answer::Answer;
@@ -33,6 +36,10 @@ enum Access {
     ContactsOnly {
         claimed: Option<PrincipalId>,
     },
+    /// Someone who is no longer a contact can still stop the agent that booked for them (spec §10.3).
+    ContactsOrBooked {
+        claimed: PrincipalId,
+    },
 }
 
 /// How far the store's thread took a request. All requests share that thread, so the slow work of
@@ -40,6 +47,8 @@ enum Access {
 enum Progress {
     Search(Search),
     Booking { route: Route, record: Box<BookingRecord>, mandate: VerifiedMandate },
+    List { request: ListRequest, signed: Box<SignedRequest>, page: RecordPage },
+    Revoked(RevokeReply),
     View(Box<OwnerView>),
     Write(Box<Attempt<Answer>>),
 }
@@ -71,9 +80,11 @@ impl Shared {
             ledger.spend_nonce(&signed)?; // 2
             ledger.admit(access)?; // 3
             let caller = caller.as_ref().map_err(Refusal::clone)?; // 4
-            let charge = || rates.spend_for(ledger.id, caller, route.of_guest(), address);
+            ledger.refuse_if_revoked(caller)?; // 4
+            caller.check_scope(route.of_guest())?; // 4
+            let charge = || rates.spend_for(ledger.id, caller, &route, address);
             charged.get_or_init(charge).clone()?; // 4, once however often this is started
-            ledger.perform(route.clone(), &incoming, caller, address, limits) // 5 to 12
+            ledger.perform(route.clone(), &incoming, &signed, caller, address, limits) // 5 to 12
         });
         // With a backend, a write goes through 5 to 12 again after each call to it.
         self.finish(tenant, progress.await?, now).await
@@ -95,6 +106,10 @@ impl Shared {
                 let reply = tenant.host.reply(&route, *record, call)?;
                 Ok(Answer::json(success_status(&route, Some(&reply.booking)), &reply))
             }
+            Progress::List { request, signed, page } => {
+                Ok(Answer::json(200, &tenant.host.list(request, &signed, page, now)?))
+            }
+            Progress::Revoked(reply) => Ok(Answer::json(200, &reply)),
             Progress::View(view) => Ok(Answer::json(200, &view)),
             Progress::Write(attempt) => self.finish_write(tenant, *attempt).await,
         }
@@ -108,11 +123,18 @@ impl Access {
         incoming: &Incoming,
         signed: &SignedRequest,
     ) -> Self {
-        let is_private = tenant.host.discovery().policies.access == schcp_types::Access::Contacts;
-        if is_private && route.of_guest().is_some() {
-            Self::ContactsOnly { claimed: claimed_principal(incoming, signed) }
-        } else {
-            Self::Anyone
+        if tenant.host.discovery().policies.access == schcp_types::Access::Public {
+            return Self::Anyone;
+        }
+        let has_mandate = incoming.request.headers().contains_key(header::MANDATE);
+        let signer = PrincipalId(signed.agent());
+        match route {
+            SignedRoute::OwnerView | SignedRoute::OwnerAct => Self::Anyone,
+            SignedRoute::List if !has_mandate => Self::ContactsOnly { claimed: Some(signer) },
+            SignedRoute::Revoke if !has_mandate => Self::ContactsOrBooked { claimed: signer },
+            SignedRoute::Guest(_) | SignedRoute::List | SignedRoute::Revoke => {
+                Self::ContactsOnly { claimed: claimed_principal(incoming, signed) }
+            }
         }
     }
 }
@@ -128,6 +150,9 @@ impl Ledger<'_, '_> {
             Access::Anyone => true,
             Access::ContactsOnly { claimed: None } => false,
             Access::ContactsOnly { claimed: Some(principal) } => self.is_contact(principal)?,
+            Access::ContactsOrBooked { claimed } => {
+                self.is_contact(claimed)? || self.tx.has_booking(self.id, claimed, self.now)?
+            }
         };
         require!(is_admitted, NotAContact, "this host shows its time only to its contacts");
         Ok(())
@@ -138,6 +163,7 @@ impl Ledger<'_, '_> {
         &mut self,
         route: SignedRoute,
         incoming: &Incoming,
+        signed: &SignedRequest,
         caller: &Caller,
         address: IpAddr,
         limits: Limits,
@@ -164,6 +190,16 @@ impl Ledger<'_, '_> {
                     ledger.idempotently(retry, |ledger| write.perform(ledger))
                 })?;
                 Ok(Progress::Write(attempt.into()))
+            }
+            SignedRoute::List => {
+                let request: ListRequest = parse_body(&body)?;
+                request.principal.check_is(signed.agent())?;
+                let page = self.list(&request)?;
+                Ok(Progress::List { request, signed: signed.clone().into(), page })
+            }
+            SignedRoute::Revoke => {
+                let reply = self.revoke(&parse_body(&body)?, signed, address, &limits)?;
+                Ok(Progress::Revoked(reply))
             }
             SignedRoute::OwnerView => {
                 self.owner(caller)?;

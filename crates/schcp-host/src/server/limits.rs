@@ -8,9 +8,9 @@ use axum::extract::{ConnectInfo, Request};
 use governor::clock::Clock;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use ipnet::IpNet;
-use schcp_auth::Route;
 use schcp_types::{Duration, HostId, PrincipalId, Reason, Refusal, Remedy};
 
+use super::route::SignedRoute;
 use crate::Caller;
 
 /// A burst of requests may spend this many seconds' worth at once.
@@ -42,6 +42,8 @@ pub struct Limits {
     /// An address holds and books at most one in this many of the places in any seven days.
     /// The default is 3, and 1 lifts it.
     pub share_per_address: NonZeroU32,
+    /// New revocations a day by principals who have no booking at the host. The default is 100.
+    pub revocations_per_address: u32,
 }
 
 impl Limits {
@@ -55,6 +57,7 @@ impl Limits {
         bookings_per_principal: u32::MAX,
         bookings_per_address: u32::MAX,
         share_per_address: NonZeroU32::MIN,
+        revocations_per_address: u32::MAX,
     };
 }
 
@@ -69,6 +72,7 @@ impl Default for Limits {
             bookings_per_principal: 5,
             bookings_per_address: u32::MAX,
             share_per_address: const { NonZeroU32::new(3).unwrap() },
+            revocations_per_address: 100,
         }
     }
 }
@@ -94,13 +98,13 @@ impl Rates {
         &self,
         host: &HostId,
         caller: &Caller,
-        route: Option<&Route>,
+        route: &SignedRoute,
         address: IpAddr,
     ) -> Result<(), Refusal> {
-        if let Ok(mandate) = caller.mandate() {
+        if let Some(mandate) = caller.mandate_if_any() {
             self.principal.spend(&(host.clone(), mandate.principal()))?;
         }
-        if route.is_some_and(Route::writes) {
+        if route.is_strangers_write() {
             self.writes.spend(&address)?;
         }
         Ok(())

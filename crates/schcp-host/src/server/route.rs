@@ -1,4 +1,4 @@
-//! The signed routes under an endpoint: SchCP's own, and the owner's two beside them.
+//! The signed routes under an endpoint: a guest's, a principal's own, and the owner's.
 
 use http::Method;
 use schcp_auth::Route;
@@ -7,6 +7,8 @@ use schcp_types::{Capability, DiscoveryDocument};
 #[derive(Clone)]
 pub(super) enum SignedRoute {
     Guest(Route),
+    List,
+    Revoke,
     OwnerView,
     OwnerAct,
 }
@@ -15,11 +17,13 @@ impl SignedRoute {
     /// The route at `path`, if `host` has it.
     pub(super) fn at(path: &str, host: &DiscoveryDocument) -> Option<Self> {
         match path {
+            "/list" => host.lists(&Capability::Listing).then_some(Self::List),
+            "/revoke" => host.lists(&Capability::Revoking).then_some(Self::Revoke),
             "/owner/view" => Some(Self::OwnerView),
             "/owner/act" => Some(Self::OwnerAct),
             _ => {
                 let route = Route::at(path)?;
-                let has_meetings = host.capabilities.contains(&Capability::Meetings);
+                let has_meetings = host.lists(&Capability::Meetings);
                 (has_meetings || !route.is_for_meetings()).then_some(Self::Guest(route))
             }
         }
@@ -28,7 +32,7 @@ impl SignedRoute {
     pub(super) fn of_guest(&self) -> Option<&Route> {
         match self {
             Self::Guest(route) => Some(route),
-            Self::OwnerView | Self::OwnerAct => None,
+            Self::List | Self::Revoke | Self::OwnerView | Self::OwnerAct => None,
         }
     }
 
@@ -36,10 +40,17 @@ impl SignedRoute {
         self.of_guest().map_or(Method::POST, Route::method)
     }
 
+    /// Whether it counts against the rate of writes, as all do by which a stranger can add to the store.
+    pub(super) fn is_strangers_write(&self) -> bool {
+        matches!(self, Self::Revoke) || self.of_guest().is_some_and(Route::writes)
+    }
+
     /// A name for the log, with no id in it.
     pub(super) fn name(&self) -> &'static str {
         match self {
             Self::Guest(route) => route.name(),
+            Self::List => "list",
+            Self::Revoke => "revoke",
             Self::OwnerView => "owner-view",
             Self::OwnerAct => "owner-act",
         }
