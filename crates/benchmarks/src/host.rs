@@ -141,7 +141,7 @@ fn copy_bookings(site: &Site, total: u32) -> anyhow::Result<()> {
     let later = format!("{} + n * 1800000", Duration::days(8).as_millis());
     database.execute_batch(&format!(
         "PRAGMA journal_mode = OFF; PRAGMA cache_size = -500000;
-        {copies} INSERT INTO records SELECT host, kind, printf('%032x', n), erase_at + {later}, data, starts + {later}, due
+        {copies} INSERT INTO records SELECT host, kind, printf('%032x', n), erase_at + {later}, data, starts + {later}, due, principal
             FROM copies, (SELECT * FROM records WHERE kind = 'booking' LIMIT 1);
         {copies} INSERT INTO occupancy SELECT host, starts + {later}, printf('%032x', n), kind, ends + {later}, resource, lapses + {later}, principal, address,
                 service, slot_starts + {later}, slot_ends + {later}

@@ -13,6 +13,7 @@ mod platform;
 mod process;
 mod receipt;
 mod revocations;
+mod revoked_agents;
 mod scripts;
 mod served;
 mod server_cost;
@@ -40,6 +41,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("host-sqlite", stores::on_sqlite),
     ("host-postgres", stores::on_postgres),
     ("host-scale", host::scale),
+    ("host-revocations", revoked_agents::run),
     ("host-memory", host::memory),
     ("platform-year", platform::year),
     ("platform-neighbour", platform::neighbour),

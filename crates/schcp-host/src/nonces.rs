@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use canonical_jose::Sha256Digest;
-use schcp_auth::SignedRequest;
-use schcp_types::{Reason, Refusal, Timestamp};
+use schcp_auth::{SignedRequest, VerifiedMandate};
+use schcp_types::{Endpoint, Reason, Refusal, Timestamp};
 
 /// Where spent nonces are kept: [`MemoryNonces`], a `Store`, or a table of your own.
 pub trait Nonces: Send + Sync + 'static {
@@ -17,6 +17,18 @@ pub trait Nonces: Send + Sync + 'static {
         request: &SignedRequest,
         now: Timestamp,
     ) -> impl Future<Output = Result<bool, Refusal>> + Send;
+
+    /// Refuses with `mandate_revoked` if the principal has revoked any link's agent at `endpoint`.
+    ///
+    /// The default refuses nothing, which is right unless the host lists `revoking` (spec §10.3).
+    fn refuse_if_revoked(
+        &self,
+        _endpoint: &Endpoint,
+        _mandate: &VerifiedMandate,
+        _now: Timestamp,
+    ) -> impl Future<Output = Result<(), Refusal>> + Send {
+        std::future::ready(Ok(()))
+    }
 }
 
 pub(crate) fn replayed() -> Refusal {

@@ -50,6 +50,11 @@ impl Restore {
         print_line(
             "Every browser is signed out, and every feed URL has ended. `schcp host page` and `schcp host feed` give new ones.",
         )?;
+        if changes.ends_mandates {
+            print_line(
+                "Which assistants guests had revoked since the backup is lost, so all mandates signed before now are refused. Guests allow their assistants again with `schcp allow`.",
+            )?;
+        }
         if !was_compared {
             print_line(
                 "There was no database to compare with, so what came after the backup cannot be listed.",
@@ -59,7 +64,7 @@ impl Restore {
                 &changes.brought_back,
                 zone,
             )?;
-        } else if changes == Restored::default() {
+        } else if changes.brought_back.is_empty() && changes.lost.is_empty() {
             print_line("No contact, rule, block or booking to come differs.")?;
         } else {
             list("These had been removed or changed, and are back:", &changes.brought_back, zone)?;

@@ -17,6 +17,7 @@ mod idempotency;
 mod ledger;
 mod limits;
 mod listen;
+mod listing;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod news;
@@ -29,6 +30,7 @@ mod page;
 mod pipeline;
 mod quotas;
 mod reservations;
+mod revoking;
 mod route;
 mod secrets;
 mod settings;

@@ -1,9 +1,7 @@
-//! The part of migration 3 that reads the records: what each place is for.
-//!
-//! It also gives each final booking and block its time back, if a wrong clock had freed it.
+//! The parts of migrations that SQL alone cannot do.
 
 use schcp_engine::{BookingRecord, HoldRecord, Kept};
-use schcp_types::{Block, HostId};
+use schcp_types::{Block, HostId, TokenId};
 
 use super::sql::Param::{Integer, Text};
 use super::{Kind, Occupant, Party, StoreError, Tx};
@@ -15,7 +13,40 @@ struct Stored {
     data: String,
 }
 
+/// Migration 3: what each place is for.
+///
+/// It also gives each final booking and block its time back, if a wrong clock had freed it.
 pub(super) fn occupancy(tx: &mut Tx<'_>) -> Result<(), StoreError> {
+    for_each_record(tx, fill)
+}
+
+/// Migration 4: whose each booking is.
+pub(super) fn principals(tx: &mut Tx<'_>) -> Result<(), StoreError> {
+    for_each_record(tx, fill_principal)
+}
+
+/// Migration 4: the id by which a restore knows a store's own backups.
+pub(super) fn lineage(tx: &mut Tx<'_>) -> Result<(), StoreError> {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).map_err(StoreError::new)?;
+    let id = TokenId::from_random(random);
+    tx.0.execute("INSERT INTO lineage (id) VALUES ($1)", &[Text(id.as_str())]).map(drop)
+}
+
+fn fill_principal(tx: &mut Tx<'_>, stored: &Stored) -> Result<(), StoreError> {
+    if stored.kind != "booking" {
+        return Ok(());
+    }
+    let Ok(record) = serde_json::from_str::<BookingRecord>(&stored.data) else { return Ok(()) };
+    let sql = "UPDATE records SET principal = $1 WHERE host = $2 AND kind = 'booking' AND id = $3";
+    let principal = record.principal.0.to_string();
+    tx.0.execute(sql, &[Text(&principal), Text(stored.host.as_str()), Text(&stored.id)]).map(drop)
+}
+
+fn for_each_record(
+    tx: &mut Tx<'_>,
+    fill: fn(&mut Tx<'_>, &Stored) -> Result<(), StoreError>,
+) -> Result<(), StoreError> {
     let mut page = next_page(tx, ["", "", ""])?;
     while let Some(last) = page.last() {
         for stored in &page {

@@ -32,6 +32,10 @@ pub(super) fn up_to_date(connection: &mut dyn Session) -> Result<(), StoreError>
         if version == 3 {
             backfill::occupancy(&mut Tx(connection))?;
         }
+        if version == 4 {
+            backfill::principals(&mut Tx(connection))?;
+            backfill::lineage(&mut Tx(connection))?;
+        }
         connection.execute(
             "INSERT INTO schcp_migrations (version) VALUES ($1)",
             &[Param::Integer(version)],

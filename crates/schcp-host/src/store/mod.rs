@@ -19,8 +19,8 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use schcp_auth::SignedRequest;
-use schcp_types::{Duration, HostId, Reason, Refusal, Remedy, Timestamp};
+use schcp_auth::{SignedRequest, VerifiedMandate};
+use schcp_types::{Duration, Endpoint, HostId, Reason, Refusal, Remedy, Timestamp};
 use tokio::sync::oneshot;
 
 pub use self::backup::RestoredFile;
@@ -28,7 +28,8 @@ use self::job::Job;
 use self::pool::Pool;
 pub(crate) use self::queries::{
     Change, Channel, ClockReport, Delivery, FirstBusy, Kind, Lane, Lease, Occupant, Party,
-    RecentChange, ReservationState, Stay, StoredAnswer, StoredChange, Tx, Usage,
+    RecentChange, ReservationState, RevocationCount, Stay, StoredAnswer, StoredChange,
+    StoredRevocation, Stretch, Tx, Usage,
 };
 use self::queue::Queue;
 pub use self::restore::{Inventory, Item, Restored};
@@ -200,6 +201,18 @@ impl Nonces for Store {
     async fn spend(&self, request: &SignedRequest, _now: Timestamp) -> Result<bool, Refusal> {
         let request = request.clone();
         Ok(self.run(move |tx| tx.spend_nonce(&request)).await?)
+    }
+
+    async fn refuse_if_revoked(
+        &self,
+        endpoint: &Endpoint,
+        mandate: &VerifiedMandate,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let endpoint = endpoint.clone();
+        let chain = mandate.chain().clone();
+        let refusal = self.run(move |tx| tx.refusal_if_revoked(&endpoint, &chain, now)).await?;
+        refusal.map_or(Ok(()), Err)
     }
 }
 

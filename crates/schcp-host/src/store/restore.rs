@@ -6,7 +6,7 @@ use schcp_contracts::Rule;
 use schcp_engine::BookingRecord;
 use schcp_types::{Block, Booking, HostId, KnownPerson, Timestamp, Token, TokenId};
 
-use super::{Kind, Store, StoreError, Tx};
+use super::{Kind, Store, StoreError, StoredRevocation, Tx};
 
 /// Something that an owner relies on, or has ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +29,8 @@ pub struct Restored {
     pub brought_back: Vec<(HostId, Item)>,
     /// What the replaced store had and the backup does not.
     pub lost: Vec<(HostId, Item)>,
+    /// Whether guests' revocations since the backup are lost, so that every earlier mandate is now refused.
+    pub ends_mandates: bool,
 }
 
 /// What a restore needs from the store that it replaces.
@@ -37,6 +39,8 @@ pub struct Inventory {
     /// By host, and then by all that makes two items the same.
     items: BTreeMap<(HostId, String), Item>,
     nonces: Vec<(String, Timestamp)>,
+    revocations: Vec<StoredRevocation>,
+    lineage: TokenId,
 }
 
 impl Store {
@@ -53,13 +57,21 @@ impl Store {
                 items.insert((host.clone(), item.identity()), item);
             }
         }
-        Ok(Inventory { items, nonces: self.run(move |tx| tx.live_nonces(now)).await? })
+        Ok(Inventory {
+            items,
+            nonces: self.run(move |tx| tx.live_nonces(now)).await?,
+            revocations: self.run(|tx| tx.revocations()).await?,
+            lineage: self.run(|tx| tx.lineage()).await?,
+        })
     }
 
     /// Makes this store, just filled from a backup, fit to serve in place of the `replaced` one.
     ///
     /// Every session, sign-in link and feed URL ends, since any of them may have been revoked after
     /// the backup. Nonces that were spent in the replaced store stay spent.
+    ///
+    /// Agents that were revoked there stay revoked. If `replaced` is missing, or is not the store that
+    /// the backup was made from, every mandate from before `now` is refused instead.
     ///
     /// # Errors
     ///
@@ -73,16 +85,38 @@ impl Store {
         if !self.run(move |tx| end_secrets(tx, nonces)).await? {
             return Err(StoreError::served());
         }
+        let ends_mandates = self.keep_agents_revoked(replaced.as_ref(), now).await?;
         let restored = self.inventory(now).await?.items;
         let Some(Inventory { items: replaced, .. }) = replaced else {
             let mut brought_back = only_in(&restored, &BTreeSet::new());
             brought_back.retain(|(_, item)| matches!(item, Item::Contact(_) | Item::Rule(_)));
-            return Ok(Restored { brought_back, lost: Vec::new() });
+            return Ok(Restored { brought_back, lost: Vec::new(), ends_mandates });
         };
         Ok(Restored {
             brought_back: only_in(&restored, &replaced.keys().collect()),
             lost: only_in(&replaced, &restored.keys().collect()),
+            ends_mandates,
         })
+    }
+
+    /// Returns whether that took ending every mandate (spec §10.3).
+    async fn keep_agents_revoked(
+        &self,
+        replaced: Option<&Inventory>,
+        now: Timestamp,
+    ) -> Result<bool, StoreError> {
+        let lineage = self.run(|tx| tx.lineage()).await?;
+        let are_lost = replaced.is_none_or(|replaced| replaced.lineage != lineage);
+        let mut revocations = replaced.map(|it| it.revocations.clone()).unwrap_or_default();
+        if are_lost {
+            revocations.push(StoredRevocation::of_all_before(now));
+        }
+        // In batches, so that no transaction outlasts the store's patience.
+        for batch in revocations.chunks(500) {
+            let batch = batch.to_vec();
+            self.run(move |tx| batch.iter().try_for_each(|it| tx.keep_revocation(it))).await?;
+        }
+        Ok(are_lost)
     }
 }
 

@@ -119,6 +119,8 @@ impl Database {
         let undo = "DROP TABLE news; DROP INDEX outbox_by_lane; DROP INDEX outbox_by_age;
             ALTER TABLE outbox DROP COLUMN channel; ALTER TABLE outbox DROP COLUMN tried; ALTER TABLE outbox DROP COLUMN failure;
             DROP TABLE reservations; DROP TABLE changes; DROP TABLE clock; DROP TABLE forgotten;
+            DROP TABLE revocations; DROP TABLE revokers; DROP TABLE lineage;
+            DROP INDEX records_by_principal; ALTER TABLE records DROP COLUMN principal;
             ALTER TABLE occupancy DROP COLUMN service; ALTER TABLE occupancy DROP COLUMN slot_starts;
             ALTER TABLE occupancy DROP COLUMN slot_ends; DELETE FROM schcp_migrations WHERE version >= 3";
         undo.split(';').for_each(|sql| drop(self.run(sql)));

@@ -5,10 +5,12 @@
 mod backend;
 mod erasure;
 mod lease;
+mod listing;
 mod news;
 mod occupancy;
 mod outbox;
 mod records;
+mod revocations;
 
 use canonical_jose::Sha256Digest;
 use schcp_auth::SignedRequest;
@@ -19,9 +21,11 @@ use serde::de::DeserializeOwned;
 pub(crate) use self::backend::{Change, ReservationState};
 pub(crate) use self::erasure::ClockReport;
 pub(crate) use self::lease::Lease;
+pub(crate) use self::listing::Stretch;
 pub(crate) use self::news::{RecentChange, StoredChange};
 pub(crate) use self::occupancy::{FirstBusy, Occupant, Party, Stay, Usage};
 pub(crate) use self::outbox::{Channel, Delivery, Lane};
+pub(crate) use self::revocations::{RevocationCount, StoredRevocation};
 use super::StoreError;
 use super::footprint::Part::{self, Name};
 use super::sql::Param::{self, Integer, Text};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use schcp_engine::{BookingRecord, MAX_OCCUPIED};
-use schcp_types::{BookingId, HostId, Timestamp};
+use schcp_types::{BookingId, HostId, PrincipalId, Timestamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -13,13 +13,14 @@ use crate::store::footprint::Part::Name;
 use crate::store::sql::Param::{Integer, Null, Text};
 use crate::store::sql::Row;
 
-/// The times by which a record is looked up. Only a booking has the optional ones.
-struct IndexedTimes {
+/// What a record is looked up by. Only a booking has the optional ones.
+struct Indexed {
     erase_at: Timestamp,
     /// The start of its slot, while it occupies time.
     starts: Option<Timestamp>,
     /// Its deadline, while something in it waits.
     due: Option<Timestamp>,
+    principal: Option<PrincipalId>,
 }
 
 impl Tx<'_> {
@@ -74,8 +75,8 @@ impl Tx<'_> {
         record: &impl Serialize,
         erase_at: Timestamp,
     ) -> Result<(), StoreError> {
-        let times = IndexedTimes { erase_at, starts: None, due: None };
-        self.upsert(host, kind, id, record, times)
+        let indexed = Indexed { erase_at, starts: None, due: None, principal: None };
+        self.upsert(host, kind, id, record, indexed)
     }
 
     pub(crate) fn keep_booking(
@@ -84,12 +85,13 @@ impl Tx<'_> {
         record: &BookingRecord,
     ) -> Result<(), StoreError> {
         let booking = &record.booking;
-        let times = IndexedTimes {
+        let indexed = Indexed {
             erase_at: record.erase_at(),
             starts: record.own_time().map(|_| booking.slot.start),
             due: record.deadline(),
+            principal: Some(record.principal),
         };
-        self.upsert(host, Kind::Booking, booking.booking_id.as_str(), record, times)
+        self.upsert(host, Kind::Booking, booking.booking_id.as_str(), record, indexed)
     }
 
     /// Whether there was such a record.
@@ -176,20 +178,23 @@ impl Tx<'_> {
         kind: Kind,
         id: &str,
         record: &impl Serialize,
-        times: IndexedTimes,
+        indexed: Indexed,
     ) -> Result<(), StoreError> {
         let data = serde_json::to_string(record).map_err(StoreError::new)?;
-        let sql = "INSERT INTO records (host, kind, id, erase_at, data, starts, due) VALUES ($1, $2, $3, $4, $5, $6, $7)
+        let principal = indexed.principal.map(|it| it.0.to_string()).unwrap_or_default();
+        let sql = "INSERT INTO records (host, kind, id, erase_at, data, starts, due, principal)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
             ON CONFLICT (host, kind, id) DO UPDATE
             SET erase_at = excluded.erase_at, data = excluded.data, starts = excluded.starts, due = excluded.due";
         let params = [
             Text(host.as_str()),
             kind.into(),
             Text(id),
-            time(times.erase_at),
+            time(indexed.erase_at),
             Text(&data),
-            times.starts.map_or(Null, time),
-            times.due.map_or(Null, time),
+            indexed.starts.map_or(Null, time),
+            indexed.due.map_or(Null, time),
+            Text(&principal),
         ];
         self.0.write(sql, &params, &[Name(id)])
     }
