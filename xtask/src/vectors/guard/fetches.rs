@@ -1,9 +1,10 @@
 //! Cases about the guarded fetch.
 
+use canonical_jose::Sha256Digest;
 use crawlcheck_guard::Code::*;
 use serde_json::{Map, Value, json};
 
-use super::case::{Case, case, receipt};
+use super::case::{Case, NONCE, case, receipt};
 
 const START: &str = "https://good.example/start";
 const SAME_SITE: &str = "https://good.example/next";
@@ -13,6 +14,8 @@ const OTHER_SITE: &str = "https://other.example/next";
 struct Hop {
     method: &'static str,
     url: String,
+    /// The URL as CrawlCheck is to be told it.
+    asked: String,
     page: Value,
     receipt: Value,
 }
@@ -22,7 +25,13 @@ fn hop(method: &'static str, url: &str) -> Hop {
         url.split(['/', ':']).nth(3).filter(|host| !host.is_empty()).unwrap_or("good.example");
     let action = if method == "GET" { "read" } else { "transact" };
     let receipt = json!({ "domain": domain, "action": action, "operation": { "method": method, "url": url } });
-    Hop { method, url: url.into(), page: json!({ "status": 200, "body": "ok" }), receipt }
+    Hop {
+        method,
+        url: url.into(),
+        asked: url.into(),
+        page: json!({ "status": 200, "body": "ok" }),
+        receipt,
+    }
 }
 
 fn get(url: &str) -> Hop {
@@ -32,6 +41,14 @@ fn get(url: &str) -> Hop {
 impl Hop {
     fn to(self, status: u16, location: &str) -> Self {
         Self { page: json!({ "status": status, "location": location }), ..self }
+    }
+
+    /// CrawlCheck is asked with the digest of `secret` in its place, and its receipt says the same.
+    fn hiding(mut self, secret: &str) -> Self {
+        let digest = Sha256Digest::of(format!("{NONCE}{secret}"));
+        self.asked = self.asked.replace(secret, &digest.to_string());
+        self.receipt["operation"]["url"] = self.asked.clone().into();
+        self
     }
 
     fn signed(mut self, member: &str, value: impl Into<Value>) -> Self {
@@ -44,7 +61,7 @@ impl Hop {
 fn fetch(id: &str, title: &str, hops: &[Hop], requested: usize) -> Case {
     let receipts: Map<_, _> = hops
         .iter()
-        .map(|hop| (format!("{} {}", hop.method, hop.url), receipt(hop.receipt.clone())))
+        .map(|hop| (format!("{} {}", hop.method, hop.asked), receipt(hop.receipt.clone())))
         .collect();
     let sites: Map<_, _> = hops.iter().map(|hop| (hop.url.clone(), hop.page.clone())).collect();
     let fetched: Vec<_> = hops.iter().cycle().take(requested).collect();
@@ -283,5 +300,59 @@ pub(super) fn urls() -> Vec<Value> {
             1,
         )
         .proceeds(),
+    ]
+}
+
+pub(super) fn secrets() -> Vec<Value> {
+    let keyed = "https://good.example/start?page=2&api_key=s3cr%2Bt&monkey=1";
+    let presigned = "https://other.example/f?X-Amz-Credential=AKIA%2Fs3&X-Amz-Expires=60&X-Amz-Signature=5ec7e7";
+    let login = "https://good.example/login?next=%2Fstart%3Ftoken%3Ds3cr3t";
+    let first = || get(keyed).hiding("s3cr%2Bt");
+    let asking = |id, title, hops: &[Hop], requested| {
+        let mut asked = Vec::new();
+        for hop in hops {
+            let domain = hop.receipt["domain"].as_str().expect("a domain");
+            asked.push(format!("read {domain} GET {}", hop.asked));
+        }
+        fetch(id, title, hops, requested).expects(json!({ "asked": asked }))
+    };
+    let answered_for =
+        |other: Hop| [first().signed("operation", other.receipt["operation"].clone())];
+    vec![
+        asking(
+            "secret-hidden",
+            "the site gets an API key, and CrawlCheck its digest",
+            &[first()],
+            1,
+        )
+        .proceeds(),
+        asking(
+            "secret-redirect",
+            "a redirect to a presigned URL",
+            &[get(START).to(302, presigned), get(presigned).hiding("AKIA%2Fs3").hiding("5ec7e7")],
+            2,
+        )
+        .proceeds(),
+        asking(
+            "secret-nested",
+            "a token in a URL that is another parameter's value",
+            &[get(login).hiding("%2Fstart%3Ftoken%3Ds3cr3t")],
+            1,
+        )
+        .proceeds(),
+        asking(
+            "secret-other-value",
+            "the receipt is for another key's digest",
+            &answered_for(get(&keyed.replace("s3cr%2Bt", "another")).hiding("another")),
+            0,
+        )
+        .refuses(OperationMismatch),
+        asking(
+            "secret-echoed-whole",
+            "the receipt names the key itself",
+            &answered_for(get(keyed)),
+            0,
+        )
+        .refuses(OperationMismatch),
     ]
 }

@@ -21,6 +21,7 @@ pub(super) fn issuers() -> Vec<Value> {
         |case: Case, entry| case.with(json!({ "directory": { "body": directory([entry]) } }));
     let rotating = |case: Case, record| case.with(json!({ "rotation": { "body": record } }));
     let retired = |stop| json!({ "retired": [{ "thumbprint": kid("second"), "purpose": "decisions", "stopped_signing_at": at(stop) }] });
+    let retired_on = |day| json!({ "retired": [{ "thumbprint": kid("second"), "purpose": "decisions", "retired_at": day }] });
     let compromised =
         |key| json!({ "compromised": [{ "thumbprint": kid(key), "compromised_since": at(3600) }] });
     let mislabelled = || second(json!({ "kid": kid("stranger") }));
@@ -71,6 +72,30 @@ pub(super) fn issuers() -> Vec<Value> {
         )
         .tampers(json!({ "signature": { "signed_at": at(-3600) } }))
         .refuses(KeyRetired),
+        rotating(
+            by("key-retired-next-day", "a retirement date with no time, the day after", "second"),
+            retired_on("2026-12-02"),
+        )
+        .proceeds(),
+        rotating(
+            by(
+                "key-retired-that-day",
+                "a retirement date with no time means its midnight",
+                "second",
+            ),
+            retired_on("2026-12-01"),
+        )
+        .refuses(KeyRetired),
+        rotating(
+            case("rotation-odd-date", "another key's retirement date cannot be read"),
+            retired_on("last week"),
+        )
+        .proceeds(),
+        rotating(
+            case("rotation-odd-date-compromised", "an unreadable date does not hide a compromise"),
+            patched(retired_on("last week"), compromised("decisions")),
+        )
+        .refuses(KeyCompromised),
         rotating(
             case("key-compromised", "the key is still published, and compromised from any date"),
             compromised("decisions"),

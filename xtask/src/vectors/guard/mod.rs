@@ -21,6 +21,7 @@ pub(super) fn suite() -> Value {
         fetches::methods(),
         fetches::headers(),
         fetches::urls(),
+        fetches::secrets(),
     ];
     json!({
         "kind": "crawlcheck-guard-acceptance",
