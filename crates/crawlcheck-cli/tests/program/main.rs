@@ -1,6 +1,10 @@
 //! The program, run as its users run it, against `crawlcheck mock`.
 
 mod agents;
+#[cfg(target_os = "linux")]
+mod memory;
+mod operators;
+mod trails;
 
 use std::fs;
 use std::io::{BufRead, BufReader};
@@ -48,7 +52,21 @@ impl Desk {
 
     /// Runs a command line in which `BASE` stands for the mock's URL.
     fn run(&self, line: &str) -> Run {
-        let output = Command::new(PROGRAM)
+        self.run_as(Command::new(PROGRAM), line)
+    }
+
+    /// Runs a command line under a shell's `ulimit`, such as `-f 4`.
+    #[cfg(unix)]
+    fn run_limited(&self, limit: &str, line: &str) -> Run {
+        let mut shell = Command::new("sh");
+        // With SIGXFSZ ignored, a write past the file size limit fails as one to a full disk does.
+        let script = format!(r#"trap '' XFSZ; ulimit {limit} && exec "$0" "$@""#);
+        shell.args(["-c", &script, PROGRAM]).env("RAYON_NUM_THREADS", "4");
+        self.run_as(shell, line)
+    }
+
+    fn run_as(&self, mut command: Command, line: &str) -> Run {
+        let output = command
             .args(line.split(' ').map(|word| word.replace("BASE", &self.base)))
             .current_dir(&self.folder)
             .env("HOME", self.folder.path())
@@ -57,7 +75,7 @@ impl Desk {
             .unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         Run {
-            status: output.status.code().unwrap(),
+            status: output.status.code().unwrap_or(-1),
             out: text(output.stdout),
             err: text(output.stderr),
         }
@@ -241,6 +259,26 @@ fn conform_passes_our_suite_and_fails_a_wrong_expectation() {
         (1, &json!(1), &json!("fail"))
     );
     assert!(desk.run("conform --suite suite.json").out.starts_with(r"FAIL  a\u{1b}[2J"));
+}
+
+#[test]
+fn conform_serves_a_cases_own_rotation_record_in_place_of_the_suites() {
+    let desk = Desk::new();
+    let mut suite: Value =
+        serde_json::from_str(include_str!("../../vectors/guard-acceptance.json")).unwrap();
+    let allowed = suite["cases"][0].clone();
+    let signer = &allowed["crawlcheck"]["body"]["signature"]["kid"];
+    suite["rotation"] = json!({ "compromised": [{ "thumbprint": signer }] });
+
+    let mut with_the_suites = allowed.clone();
+    with_the_suites["expect"] = json!({ "proceed": false, "code": "key_compromised" });
+    let mut with_its_own = allowed;
+    with_its_own["id"] = "own-rotation".into();
+    with_its_own["crawlcheck"]["rotation"] = json!({ "retired": [], "compromised": [] });
+    suite["cases"] = json!([with_the_suites, with_its_own]);
+    desk.write("suite.json", suite.to_string());
+    let run = desk.run("conform --suite suite.json");
+    assert!(run.status == 0 && run.out.contains("2 passed, 0 failed"), "{run:?}");
 }
 
 #[cfg(unix)]
