@@ -18,6 +18,7 @@ use crate::world::*;
 crate::on_both_stores!(
     a_stolen_agent_is_refused_everywhere_and_its_bookings_are_cancelled,
     new_revocations_are_limited_by_address_but_never_for_a_guest_with_a_booking,
+    a_revocation_is_kept_to_its_end_with_no_id_and_then_erased,
     a_former_contact_can_stop_the_agent_that_booked,
     routes_behind_the_layer_refuse_a_revoked_agent_too,
 );
@@ -104,6 +105,25 @@ async fn new_revocations_are_limited_by_address_but_never_for_a_guest_with_a_boo
     revoke(&elsewhere, "fourth", "agent", 30).await.unwrap();
     node.wait(Duration::days(1));
     revoke(&node, "third", "agent", 30).await.unwrap();
+}
+
+async fn a_revocation_is_kept_to_its_end_with_no_id_and_then_erased(database: Database) {
+    let node = Node::new(&database, "");
+    let stored =
+        || database.run("SELECT id FROM revocations UNION ALL SELECT address FROM revokers");
+    let until = revoke(&node, "person", "agent", 4).await.unwrap().claims().until;
+    assert_eq!(revoke(&node, "person", "agent", 1).await.unwrap().claims().until, until);
+    assert!(stored().contains("192.0.2.1") && !stored().contains(&id("person").0.to_string()));
+
+    node.wait(until.since(node.now() + Duration::seconds(1)));
+    node.server.tidy().await.unwrap();
+    assert!(!stored().contains("192.0.2.1"));
+    assert_eq!(refusal_of_agent(&node, "person").await, Some(Reason::MandateRevoked));
+
+    node.wait(Duration::seconds(1));
+    assert_eq!(refusal_of_agent(&node, "person").await, None);
+    node.server.tidy().await.unwrap();
+    assert_eq!(stored(), "");
 }
 
 async fn a_former_contact_can_stop_the_agent_that_booked(database: Database) {
