@@ -16,7 +16,7 @@ pub(crate) struct ClockReport {
 }
 
 /// Each takes the time as `$1`, and touches few enough rows not to hold up guests.
-const SWEEPS: [&str; 9] = [
+const SWEEPS: [&str; 11] = [
     "DELETE FROM changes WHERE NOT EXISTS (
         SELECT 1 FROM records WHERE (host, kind, id) = (changes.host, 'booking', changes.booking) AND erase_at + 0 > $1)",
     "DELETE FROM outbox WHERE erase_at <= $1 OR (booking <> '' AND NOT EXISTS (
@@ -37,6 +37,9 @@ const SWEEPS: [&str; 9] = [
         AND (lapses < ends OR NOT EXISTS (
             SELECT 1 FROM records WHERE (host, kind, id) = (occupancy.host, occupancy.kind, occupancy.owner)))",
     "DELETE FROM answers WHERE id IN (SELECT id FROM answers WHERE erase_at <= $1 LIMIT 500)",
+    "DELETE FROM revocations WHERE ends + 0 <= $1 AND id IN (SELECT id FROM revocations WHERE ends <= $1 LIMIT 500)",
+    "DELETE FROM revokers WHERE erase_at + 0 <= $1 AND (host, address) IN (
+        SELECT host, address FROM revokers WHERE erase_at <= $1 LIMIT 500)",
     "DELETE FROM nonces WHERE id IN (SELECT id FROM nonces WHERE erase_at <= $1
         AND EXISTS (SELECT 1 FROM forgotten WHERE minute = nonces.erase_at / 60000) LIMIT 10000)",
     "DELETE FROM forgotten WHERE minute > 0 AND minute < CAST($1 AS BIGINT) / 60000 - 366 * 1440",
