@@ -241,7 +241,7 @@ async fn a_stale_calendar_is_reported_once_among_nodes(database: Database) {
         assert_eq!((calendar.name.as_str(), calendar.stale_copy), ("cal.example", Some(read_at)));
         let figures = first.server.calendar_figures();
         assert_eq!((figures.count, figures.untried, figures.stale), (1, 0, 1));
-        assert_eq!(figures.oldest_reading, Duration::minutes(360).into());
+        assert_eq!(figures.oldest_reading, std::time::Duration::from_secs(360 * 60));
 
         assert_eq!(notices_after(60, &start()).await, [], "a restart does not say it again");
     }
