@@ -99,6 +99,7 @@ impl Server {
         self.0.compare_clocks().await?;
         if let Some(now) = timekeeper.trusted_now() {
             store.run(move |tx| tx.forget_nonces(now)).await?;
+            store.run(move |tx| tx.sweep_queues(now)).await?;
             while store.run(move |tx| tx.sweep(now)).await? > 0 {}
         }
         store.scrub().await;

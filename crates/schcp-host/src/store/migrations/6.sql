@@ -8,6 +8,9 @@ ALTER TABLE outbox ADD COLUMN failure TEXT;
 UPDATE outbox SET tried = 1 WHERE attempts > 0;
 DROP INDEX outbox_by_host;
 CREATE INDEX outbox_by_lane ON outbox (channel, tried, host, due);
+-- On an expression, so that a planner cannot prefer it for one host's rows, and then read every host's.
+DROP INDEX outbox_by_due;
+CREATE INDEX outbox_by_due ON outbox ((due + 0));
 CREATE INDEX outbox_by_age ON outbox (channel, erase_at);
 
 -- What happened to bookings lately, for the owner's page. A row says nothing of the guest: their

@@ -15,12 +15,16 @@ pub(crate) struct ClockReport {
     pub(crate) held: Duration,
 }
 
-/// Each takes the time as `$1`, and touches few enough rows not to hold up guests.
-const SWEEPS: [&str; 11] = [
+/// Each takes the time as `$1`, and reads the whole of its queue.
+const QUEUE_SWEEPS: [&str; 2] = [
     "DELETE FROM changes WHERE NOT EXISTS (
         SELECT 1 FROM records WHERE (host, kind, id) = (changes.host, 'booking', changes.booking) AND erase_at + 0 > $1)",
     "DELETE FROM outbox WHERE erase_at <= $1 OR (booking <> '' AND NOT EXISTS (
         SELECT 1 FROM records WHERE (host, kind, id) = (outbox.host, 'booking', outbox.booking) AND erase_at + 0 > $1))",
+];
+
+/// Each takes the time as `$1`, and touches few enough rows not to hold up guests.
+const SWEEPS: [&str; 9] = [
     "DELETE FROM news WHERE (host, happened, number, booking) IN (
         SELECT host, happened, number, booking FROM news WHERE erase_at <= $1 LIMIT 500)",
     "DELETE FROM records WHERE erase_at + 0 <= $1 AND (host, kind, id) IN (
@@ -54,7 +58,16 @@ impl Tx<'_> {
         self.0.execute(sql, &[time(now)]).map(drop)
     }
 
-    /// Erases some of what is due, and returns how many rows that changed.
+    /// Erases the messages that are too old to send, or whose bookings are due to be erased.
+    pub(crate) fn sweep_queues(&mut self, now: Timestamp) -> Result<(), StoreError> {
+        self.0.lock("schcp sweep")?;
+        for sql in QUEUE_SWEEPS {
+            self.0.execute(sql, &[time(now)])?;
+        }
+        Ok(())
+    }
+
+    /// Erases some of the rest that is due, and returns how many rows that changed.
     pub(crate) fn sweep(&mut self, now: Timestamp) -> Result<u64, StoreError> {
         self.0.lock("schcp sweep")?;
         SWEEPS.into_iter().map(|sql| self.0.execute(sql, &[time(now)])).sum()

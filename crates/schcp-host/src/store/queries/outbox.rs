@@ -119,9 +119,9 @@ impl Tx<'_> {
 
     /// Whether any message is due. One that a clock far ahead has put off is first made due.
     pub(crate) fn has_due_messages(&mut self, now: Timestamp) -> Result<bool, StoreError> {
-        let bring_back = "UPDATE outbox SET due = $1 WHERE due > $2";
+        let bring_back = "UPDATE outbox SET due = $1 WHERE due + 0 > $2";
         self.0.execute(bring_back, &[time(now), time(now + NEVER_LATER)])?;
-        let sql = "SELECT due FROM outbox ORDER BY due LIMIT 1";
+        let sql = "SELECT due FROM outbox ORDER BY due + 0 LIMIT 1";
         let first_due = self.one(sql, &[], |row| instant(row, 0))?;
         Ok(first_due.is_some_and(|due| due <= now))
     }
@@ -155,12 +155,12 @@ impl Tx<'_> {
         lane: Lane,
         lease: &Lease,
     ) -> Result<Vec<Delivery>, StoreError> {
+        // With EXISTS for the booking, PostgreSQL would read every record into a hash table.
         let sql = "UPDATE outbox SET due = $1, attempts = attempts + 1, tried = 1 WHERE id IN (
                 SELECT id FROM outbox AS next
                 WHERE host = $2 AND due <= $3 AND channel = $4 AND tried = $5 AND erase_at + 0 > $3
-                AND (booking = '' OR EXISTS (
-                    SELECT 1 FROM records
-                    WHERE (host, kind, id) = (next.host, 'booking', next.booking) AND erase_at + 0 > $3))
+                AND (booking = '' OR $3 < (
+                    SELECT erase_at FROM records WHERE (host, kind, id) = (next.host, 'booking', next.booking)))
                 ORDER BY due LIMIT $6
             ) RETURNING id, url, body, attempts - 1";
         let is_for_guest = lane.channel == Channel::GuestWebhook;
