@@ -10,7 +10,7 @@ use conformance_adapter::Settings;
 use crawlcheck_conformance::{AdaptedGuard, ReferenceGuard, Suite};
 use crawlcheck_guard::MAX_DOCUMENT_BYTES;
 
-const OUR_SUITE: &str = include_str!("../vectors/guard-acceptance.json");
+const OUR_SUITE: &str = include_str!(concat!("../", env!("VECTORS"), "/guard-acceptance.json"));
 
 #[derive(Args)]
 pub(crate) struct Conform {
