@@ -93,7 +93,7 @@ impl Ledger {
     /// Whether the answer shows what became of the request.
     fn note_success(&mut self, call: &Call, reply: &Reply) -> bool {
         match call.route {
-            Route::Availability => true,
+            Route::Availability | Route::List | Route::Revoke => true,
             Route::Hold => self.note_hold(call, reply),
             Route::Release => {
                 if let Ok(HoldStatus::Released | HoldStatus::Expired) = reply.at("/status") {

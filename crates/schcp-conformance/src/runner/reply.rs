@@ -63,7 +63,8 @@ impl Reply {
     }
 
     pub(super) fn is_past_quota(&self) -> bool {
-        self.is(Reason::TooManyHolds) || self.is(Reason::TooManyBookings)
+        let quotas = [Reason::TooManyHolds, Reason::TooManyBookings, Reason::TooManyRevocations];
+        quotas.into_iter().any(|reason| self.is(reason))
     }
 
     /// Whether it says that the quota is that of a `principal`, or of an `address`.

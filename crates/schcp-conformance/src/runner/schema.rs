@@ -6,8 +6,9 @@ use canonical_jose::UnverifiedJws;
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{ValidationError, Validator};
 use schcp_types::{
-    Availability, BookingReply, DiscoveryDocument, Hold, OfferClaims, OperatorDocument, Proposal,
-    ReceiptClaims, Refusal, Token, Webhook,
+    Availability, BookingReply, DiscoveryDocument, Hold, ListClaims, ListReply, OfferClaims,
+    OperatorDocument, Proposal, ReceiptClaims, Refusal, RevocationClaims, RevokeReply, Token,
+    Webhook,
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -42,6 +43,7 @@ macro_rules! defined {
 }
 
 defined!(true: Availability Hold OfferClaims BookingReply ReceiptClaims Proposal Webhook);
+defined!(true: ListReply ListClaims RevokeReply RevocationClaims);
 defined!(false: DiscoveryDocument OperatorDocument Refusal);
 
 fn compile(name: &str) -> Validator {

@@ -16,7 +16,7 @@ use super::audit::{Audit, GUEST_NAME, GUEST_NOTE};
 use super::checks::hold::needs_bookable_service;
 use super::ledger::Ledger;
 use super::reply::Reply;
-use super::request::{Call, Mandate, Route, Signed, fresh_key};
+use super::request::{Call, Mandate, Route, Signed, fresh_key, principal_id};
 use super::verdict::{Verdict, skip_if};
 use super::wire::Wire;
 use super::{Depth, Runner, SetupError};
@@ -179,6 +179,14 @@ impl Session {
         call
     }
 
+    /// A request that the run's principal signs with their own key, and names them in `body` (§10.1).
+    pub(super) fn own_call(&self, route: Route, body: Value) -> Call {
+        let mut call = Call::new(&self.document().endpoint, route, None, &self.principal);
+        call.set_body(body.to_string());
+        call.set("principal", principal_id(&self.principal));
+        call
+    }
+
     /// It has a mandate only at a host that needs one.
     pub(super) fn query(&self, service: &ServiceId, from: Timestamp, to: Timestamp) -> Call {
         let body = json!({"service_id": service, "from": from, "to": to});
@@ -308,7 +316,7 @@ impl Session {
                 None => call.sign(self.now())?,
             };
             let is_repeat = self.ledger.sending(call);
-            let exchange = self.wire.exchange(signed, MAX_BODY_BYTES).await;
+            let exchange = self.wire.exchange(signed, call.route.max_answer_bytes()).await;
             let reply = self.wire.note(exchange)?;
             self.ledger.answered(call, &reply, is_repeat);
             self.audit.observe(call, &reply, self.now());

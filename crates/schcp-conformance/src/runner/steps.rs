@@ -19,6 +19,10 @@ pub(super) const WIDEST_WINDOW: Duration = Duration::days(366);
 pub(super) const FIRST_WINDOW: Duration = Duration::days(14);
 /// Added to the lead time, so that a slot is still far enough ahead when it is booked.
 const MARGIN: Duration = Duration::minutes(10);
+/// The most slots in one answer (§5.1).
+const FULL_PAGE: usize = 300;
+/// A page that ends early has searched for a week, and a window has at most this many.
+pub(super) const MOST_SHORT_PAGES: usize = 53;
 /// The promise to a live host.
 const MOST_SLOTS: usize = 2;
 
@@ -54,7 +58,35 @@ impl Session {
         from: Timestamp,
         to: Timestamp,
     ) -> Verdict<Vec<AvailableSlot>> {
-        Ok(self.ask(&self.query(service, from, to)).await?.slots)
+        let mut page = self.ask(&self.query(service, from, to)).await?;
+        let mut slots = page.slots.clone();
+        // A host may end a page early, so the search goes on until it has a full page's worth.
+        for _ in 0..MOST_SHORT_PAGES {
+            let Some(from) = page.more_from.filter(|_| slots.len() < FULL_PAGE) else { break };
+            page = self.ask(&self.query(service, from, to)).await?;
+            slots.extend(&page.slots);
+        }
+        Ok(slots)
+    }
+
+    /// The first page of a window that has a slot, or else its last.
+    pub(super) async fn first_page_with_slots(
+        &mut self,
+        service: &ServiceId,
+        mut from: Timestamp,
+        to: Timestamp,
+    ) -> Verdict<Availability> {
+        loop {
+            let page = self.ask(&self.query(service, from, to)).await?;
+            let Some(more_from) = page.more_from else { return Ok(page) };
+            ensure(more_from < to, format_args!("more_from, {more_from}, is not before {to}"))?;
+            if !page.slots.is_empty() {
+                return Ok(page);
+            }
+            let fault = format!("an empty page from {from} ends within 7 days, at {more_from}");
+            ensure(more_from >= from + WEEK, fault)?;
+            from = more_from;
+        }
     }
 
     /// The slots of the first two weeks after the lead time.

@@ -109,7 +109,7 @@ const DISCOVERING: &[Entry] = &[
 ];
 
 const JUDGING: &[Entry] = &[
-    (Does("reads one page"), &["slots.pages"]),
+    (Does("reads one page"), &["slots.pages", "slots.empty-pages"]),
     (Does("trusts the wrapper"), &["*.signed-start"]),
     (
         Does("compares as text"),

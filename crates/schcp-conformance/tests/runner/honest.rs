@@ -130,3 +130,24 @@ async fn a_filter_runs_only_what_the_chosen_checks_need() {
     let host = Wrapped::new(SHOP, after!(|x| x.body = json!({}))).await;
     assert_eq!(ids(&host.run_as(only(&host, "auth")).await, Status::Fail), ["discovery.document"]);
 }
+
+#[tokio::test]
+async fn a_host_with_every_extension_passes_their_checks_and_one_with_none_skips_them() {
+    let only = Filter(["listing", "revoking", "details"].map(String::from).into());
+    let host = Wrapped::honest(COBBLER).await;
+    let runner = Runner { only: only.clone(), ..host.runner_at(Depth::Thorough) };
+    let outcome = host.run_as(runner).await;
+    assert_eq!(outcome.report.tally(), "13 passed, 0 failed, 0 skipped", "{outcome:#?}");
+    let asked = detail(&outcome, "details.published", Status::Pass);
+    assert!(asked.contains("a name, a phone number or an email address"), "{asked}");
+
+    let host = Wrapped::new(
+        COBBLER,
+        after!(|x| if x.is("/scheduling.json") {
+            x.body["capabilities"] = json!([]);
+        }),
+    )
+    .await;
+    let outcome = host.run_as(Runner { only, ..host.runner_at(Depth::Thorough) }).await;
+    assert_eq!(outcome.report.tally(), "0 passed, 0 failed, 13 skipped", "{outcome:#?}");
+}

@@ -21,6 +21,7 @@ pub(crate) const STUDIO: &str = "lakeside-studio";
 pub(crate) const WORKSHOP: &str = "corner-workshop";
 pub(crate) const BARBER: &str = "birch-barbers";
 pub(crate) const CAFE: &str = "juniper-cafe";
+pub(crate) const COBBLER: &str = "market-cobbler";
 pub(crate) const PERSON: &str = "person-a";
 
 /// A Tuesday.

@@ -125,6 +125,12 @@ fn pages() -> Vec<Case> {
             Script::start().list("drop-in", "2061-06-01T00:00:00Z", "2061-06-26T05:00:00Z"),
         ),
         case(
+            "slots.empty-pages",
+            "5.1",
+            "A guest follows more_from through pages that have no slots.",
+            Script::start().list("cut", "2061-05-15T00:00:00Z", "2061-06-01T06:00:00Z"),
+        ),
+        case(
             "slots.none",
             "5.1",
             "An empty list of slots is an answer like any other.",

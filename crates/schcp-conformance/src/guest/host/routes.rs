@@ -106,13 +106,20 @@ impl Host {
         if query.to <= query.from {
             return Err(refuse(Reason::InvalidWindow));
         }
-        let slots = self.free_slots(&query);
+        let mut slots = self.free_slots(&query);
+        let mut more_from = slots.get(PAGE).map(|next| next.slot.start);
+        // As a host may, it gives up on a page after a week in which it finds nothing.
+        let a_week_on = query.from + Duration::days(7);
+        if slots.first().is_some_and(|first| first.slot.start >= a_week_on) {
+            slots.clear();
+            more_from = Some(a_week_on);
+        }
         let mut page = json!({
             "service_id": query.service_id, "timezone": "America/Toronto",
             "as_of": self.token_time, "slots": slots[..slots.len().min(PAGE)],
         });
-        if let Some(next) = slots.get(PAGE) {
-            page["more_from"] = json!(next.slot.start);
+        if let Some(more_from) = more_from {
+            page["more_from"] = json!(more_from);
         }
         Ok(Answer::new(200, page, call.twists))
     }

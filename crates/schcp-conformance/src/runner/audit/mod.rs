@@ -15,7 +15,10 @@ use conformance_report::Evidence;
 use http::header::{HOST, TRANSFER_ENCODING};
 use schcp_client::Host;
 use schcp_contracts::{Offer, Receipt};
-use schcp_types::{BookingId, Consent, DiscoveryDocument, Duration, Money, ServiceId, Timestamp};
+use schcp_types::{
+    BookingId, Consent, DiscoveryDocument, Duration, ListReply, Money, RevokeReply, ServiceId,
+    Timestamp,
+};
 
 pub(super) use self::answers::{GUEST_EMAIL, GUEST_NAME, GUEST_NOTE, well_shaped};
 use super::reply::Reply;
@@ -149,6 +152,8 @@ impl Audit {
             Route::Availability => self.look_at_slots(seen),
             Route::Hold | Route::Release => self.look_at_hold(seen),
             Route::ChangeOffer => self.look_at_proposal(seen),
+            Route::List => drop(self.body::<ListReply>(seen)),
+            Route::Revoke => drop(self.body::<RevokeReply>(seen)),
             _ => self.look_at_booking(seen),
         }
     }

@@ -137,7 +137,7 @@ impl Session {
             Route::Hold => Some(json!({"service_id": fresh_id(), "start": start, "ttl": HOLD_TTL})),
             Route::Confirm => Some(json!({"offer_sha256": fresh_hash()})),
             Route::Release | Route::Read => None,
-            Route::Cancel => Some(json!({})),
+            Route::Cancel | Route::List | Route::Revoke => Some(json!({})),
             Route::ChangeOffer => Some(json!({"start": start})),
             Route::Change => Some(json!({"sequence": 0, "offer_sha256": fresh_hash()})),
             Route::Accept => Some(json!({"acceptance": TOKEN_SHAPED})),

@@ -4,7 +4,9 @@
 //! that move the clock far come last.
 
 use super::table;
-use crate::runner::checks::{calendar, expiry, hold, meeting_life, owner, race, several};
+use crate::runner::checks::{
+    calendar, expiry, extensions, hold, listing, meeting_life, owner, race, revoking, several,
+};
 
 table! {
     Thorough Book "expiry.hold" ["4.4", "5.4"] after "availability.signed" => steps(expiry::hold),
@@ -14,6 +16,8 @@ table! {
         "A hold's `expires_at` does nothing to its booking, its release or its stored answers";
     Thorough Hold "expiry.mandate" ["3.3"] => steps(expiry::mandate),
         "A mandate that was taken before its `exp` is refused after it";
+    Thorough Hold "revoking.ends" ["10.3"] => steps(revoking::ends),
+        "A revocation ends at its `until`";
 
     Thorough Admitted "race.nonce" ["3.2"] => steps(race::nonce),
         "Of copies of one signed request that arrive together, one is taken";
@@ -63,6 +67,24 @@ table! {
     Thorough Book "quota.bookings" ["8", "9.1"] after "availability.signed"
         => steps(several::booking_quota),
         "A quota of bookings is not stored, and is freed by a cancel";
+
+    Thorough Book "listing.pages" ["10.2"] after "availability.signed" => steps(listing::pages),
+        "Pages keep to their `limit`, and between them have each live hold and booking once";
+    Thorough Book "revoking.agent" ["10.3"] after "availability.signed" => steps(revoking::agent),
+        "A revoked agent is refused before its scope or a stored answer counts, and its booking stands";
+    Thorough Hold "revoking.children" ["10.3"] => steps(revoking::children),
+        "A mandate is refused if either link's agent is revoked";
+    Thorough Hold "revoking.others" ["10.3"] => steps(revoking::others),
+        "A revocation touches no other agent and no other principal";
+    Thorough Hold "revoking.by-agent" ["10.1"] => steps(revoking::by_an_agent),
+        "An agent can revoke nothing, whatever its mandate";
+    Thorough Hold "revoking.invalid" ["10.3"] => steps(revoking::invalid),
+        "A revocation that has ended, is too long or is of the principal's own key is refused";
+    Thorough Hold "revoking.again" ["10.3", "10.1"] => steps(revoking::again),
+        "Revoking again keeps the later `until`, even under the same idempotency key";
+    Thorough Book "details.advisory" ["10.4"] after "availability.signed"
+        => steps(extensions::details_advisory),
+        "A host that asks for a guest's details books without them";
 
     Thorough Write "meeting.waits" ["5.12", "5.6"] => steps(meeting_life::waits),
         "A meeting waits with its deadline as `answer_by`, cannot be changed, and can be cancelled";

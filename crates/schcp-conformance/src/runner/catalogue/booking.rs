@@ -2,7 +2,8 @@
 
 use super::table;
 use crate::runner::checks::{
-    auth, booking, calendar, cancel, change, confirm, hold, idempotency, limits, meeting,
+    auth, booking, calendar, cancel, change, confirm, extensions, hold, idempotency, limits,
+    listing, meeting,
 };
 
 table! {
@@ -94,6 +95,10 @@ table! {
         "Confirming or releasing a confirmed hold is `hold_confirmed`";
     Default Book "booking.read" ["5.5", "3.3"] after "confirm.receipt" => steps(booking::read),
         "A booking reads as it was confirmed, to any agent of its principal and with any scope";
+    Default Book "listing.own" ["10.2"] after "confirm.receipt" => steps(listing::own),
+        "A principal's list is signed, and has their booking with its agent, and nobody else's";
+    Default Book "listing.agent" ["10.1"] after "confirm.receipt" => steps(listing::by_an_agent),
+        "An agent gets no list, whatever its mandate";
     Default Book "calendar.booked" ["4.1", "4.4"] after "confirm.receipt", "calendar.held"
         => steps(calendar::booked),
         "A booking keeps its slot as its hold did";
@@ -183,6 +188,13 @@ table! {
     Default Book "calendar.cancelled" ["4.4", "5.6"] after "cancel.free", "change.next-offer"
         => steps(calendar::cancelled),
         "A cancel frees the booking's slot and that of its change offer";
+    Default Book "listing.ended" ["10.2"] after "cancel.free", "cancel.waiting" => steps(listing::ended),
+        "A cancelled booking is listed among `all`, and not among `not_ended`";
+
+    Default Write "extension.routes" ["10.1"] => steps(extensions::routes),
+        "A host has `/list` and `/revoke` exactly if it lists their extensions";
+    Default Read "details.published" ["10.4"] => steps(extensions::details_published),
+        "A host that lists `guest_details` has `asks_for`";
 
     Core Write "meeting.checks" ["5.12"] => steps(meeting::checks),
         "A person's calendar lists meetings, names its owner in offers, and refuses a contract for another offer or by a stranger";

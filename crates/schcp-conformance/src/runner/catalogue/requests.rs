@@ -163,7 +163,7 @@ table! {
         => steps(availability::offsets),
         "A window is the same at any UTC offset";
     Default Public "availability.paging" ["5.1"] => steps(availability::paging),
-        "`more_from` is there exactly if there is more, and gets the next slot";
+        "`more_from` is there if there is more, and leads to the next slot";
     Default Public "availability.reach" ["5.1"] => steps(availability::reach),
         "A window may reach into the past and beyond the horizon";
     Default Listed "availability.mandate" ["5.1"] after "availability.signed"

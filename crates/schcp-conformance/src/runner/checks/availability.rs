@@ -10,7 +10,9 @@ use super::limits::with_limits_that_fit_nothing;
 use crate::runner::reply::Reply;
 use crate::runner::request::Route;
 use crate::runner::session::Session;
-use crate::runner::steps::{DAY, FIRST_WINDOW, Pick, SECOND, WIDEST_WINDOW, at_offset};
+use crate::runner::steps::{
+    DAY, FIRST_WINDOW, MOST_SHORT_PAGES, Pick, SECOND, WIDEST_WINDOW, at_offset,
+};
 use crate::runner::verdict::{Verdict, ensure, needs, same, skip_if};
 
 /// A host may have 100, and a run should stay small.
@@ -34,8 +36,14 @@ impl Listed {
 
     async fn within(run: &mut Session, service: &Service, window: Duration) -> Verdict<Self> {
         let from = run.earliest(service);
-        let query = AvailabilityRequest { service_id: service.id.clone(), from, to: from + window };
-        let reply = run.send(&run.query(&service.id, from, query.to)).await?;
+        let mut query =
+            AvailabilityRequest { service_id: service.id.clone(), from, to: from + window };
+        let mut reply = run.send(&run.query(&service.id, from, query.to)).await?;
+        for _ in 0..MOST_SHORT_PAGES {
+            let Some(more_from) = after_an_empty_page(&reply, &query) else { break };
+            query.from = more_from;
+            reply = run.send(&run.query(&service.id, more_from, query.to)).await?;
+        }
         Ok(Self { query, reply })
     }
 
@@ -54,6 +62,12 @@ impl Listed {
         availability.slots.sort_by_key(|free| free.slot.start);
         Ok(availability.slots)
     }
+}
+
+/// Where the search goes on, if the host ended it with nothing found.
+fn after_an_empty_page(reply: &Reply, query: &AvailabilityRequest) -> Option<Timestamp> {
+    let page: Availability = reply.at("").ok()?;
+    page.more_from.filter(|from| page.slots.is_empty() && (query.from..query.to).contains(from))
 }
 
 pub(crate) async fn signed(run: &mut Session) -> Verdict {
@@ -149,25 +163,28 @@ pub(crate) async fn paging(run: &mut Session) -> Verdict {
     let horizon = run.service.horizon.map(|horizon| run.now() + horizon - Duration::minutes(10));
     let to = horizon.unwrap_or(Timestamp::MAX).min(from + WIDEST_WINDOW);
     skip_if(to <= from, "no slot is free after the lead time")?;
-    let page = run.ask(&run.query(&service, from, to)).await?;
+    let page = run.first_page_with_slots(&service, from, to).await?;
     let last = needs(page.slots.last(), "no slot is free after the lead time")?.slot.start;
     skip_if(to <= last + SECOND, "the last slot is at the window's end")?;
-    let next = run.list(&service, last + SECOND, to).await?.first().map(|free| free.slot.start);
+    let next = first_start(run, last + SECOND, to).await?;
 
     let count = page.slots.len();
     let Some(more_from) = page.more_from else {
         same(&format!("with {count} slots and no more_from, the next start"), None, next)?;
         return Ok(format!("{count} slots, and no more"));
     };
-    ensure(next.is_some(), format_args!("more_from is {more_from}, and there is no more"))?;
-    ensure(more_from < to, format_args!("more_from, {more_from}, is not before {to}"))?;
-    let first = run.list(&service, more_from, to).await?.first().map(|free| free.slot.start);
+    let first = first_start(run, more_from, to).await?;
     same(&format!("the first start from more_from, {more_from}"), next, first)?;
-
-    let end = page.slots[count - 1].slot.end.unwrap_or(last + SECOND);
-    let full = run.ask(&run.query(&service, from, end)).await?;
-    same("more_from, for a window that ends with the last slot", None, full.more_from)?;
     Ok(format!("{count} slots, and more_from gets the next"))
+}
+
+async fn first_start(
+    run: &mut Session,
+    from: Timestamp,
+    to: Timestamp,
+) -> Verdict<Option<Timestamp>> {
+    let page = run.first_page_with_slots(&run.service.id.clone(), from, to).await?;
+    Ok(page.slots.first().map(|free| free.slot.start))
 }
 
 /// The audit judges what these windows list, as `slots.notice`.

@@ -10,14 +10,17 @@ pub(super) mod clock;
 pub(super) mod confirm;
 pub(super) mod discovery;
 pub(super) mod expiry;
+pub(super) mod extensions;
 pub(super) mod hold;
 pub(super) mod idempotency;
 pub(super) mod limits;
+pub(super) mod listing;
 pub(super) mod meeting;
 pub(super) mod meeting_life;
 mod meeting_steps;
 pub(super) mod owner;
 pub(super) mod race;
+pub(super) mod revoking;
 pub(super) mod several;
 
 use schcp_types::{Code, Reason};

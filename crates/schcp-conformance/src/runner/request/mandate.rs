@@ -1,6 +1,6 @@
 //! Mandates (§3.3), and the other tokens that carry their own key, as drafts.
 
-use canonical_jose::{PrivateKey, Sha256Digest};
+use canonical_jose::{PrivateKey, Sha256Digest, Thumbprint};
 use schcp_types::{Approved, Consent, Endpoint, Timestamp, TokenId, UnixTime};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -56,6 +56,11 @@ impl TokenDraft {
 
     pub(crate) fn give_to(&mut self, agent: &PrivateKey) {
         self.set("cnf", json!({"jkt": agent.public_key().thumbprint()}));
+    }
+
+    /// The agent that it is given to.
+    pub(crate) fn agent(&self) -> serde_json::Result<Thumbprint> {
+        serde_json::from_value(self.claims["cnf"]["jkt"].clone())
     }
 
     pub(crate) fn set(&mut self, claim: &str, value: impl Serialize) {

@@ -1,8 +1,9 @@
-//! The routes of §5.
+//! The routes of §5 and §10.1.
 
 use std::fmt;
 
 use http::Method;
+use schcp_types::{Body, ListReply, MAX_BODY_BYTES};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Route {
@@ -17,9 +18,12 @@ pub(crate) enum Route {
     Accept,
     Commit,
     Revise,
+    List,
+    Revoke,
 }
 
 impl Route {
+    /// Those of §5, which an agent uses.
     pub(crate) const ALL: [Self; 11] = [
         Self::Availability,
         Self::Hold,
@@ -55,13 +59,15 @@ impl Route {
             Self::Accept => "/bookings/{id}/accept",
             Self::Commit => "/bookings/{id}/commit",
             Self::Revise => "/bookings/{id}/revise",
+            Self::List => "/list",
+            Self::Revoke => "/revoke",
         }
     }
 
     /// The scope that it needs (§3.3).
     pub(crate) fn scope(self) -> Option<&'static str> {
         match self {
-            Self::Availability | Self::Read => None,
+            Self::Availability | Self::Read | Self::List | Self::Revoke => None,
             Self::Hold | Self::Release => Some("hold"),
             Self::Confirm | Self::Accept | Self::Commit => Some("book"),
             Self::ChangeOffer | Self::Change | Self::Revise => Some("reschedule"),
@@ -78,6 +84,10 @@ impl Route {
             Self::Revise => &[202],
             _ => &[200],
         }
+    }
+
+    pub(crate) fn max_answer_bytes(self) -> usize {
+        if self == Self::List { ListReply::MAX_BYTES } else { MAX_BODY_BYTES }
     }
 
     pub(crate) fn writes(self) -> bool {

@@ -6,6 +6,7 @@
 mod beyond;
 mod booking;
 mod double_booking;
+mod extensions;
 mod requests;
 mod tricks;
 mod watched;
@@ -55,7 +56,8 @@ use faults;
 
 #[test]
 fn every_check_has_a_broken_host() {
-    let all = [requests::FAULTS, booking::FAULTS, beyond::FAULTS, watched::FAULTS];
+    let all =
+        [requests::FAULTS, booking::FAULTS, beyond::FAULTS, extensions::FAULTS, watched::FAULTS];
     let broken: BTreeSet<_> = all.into_iter().flatten().map(|fault| fault.check).collect();
     // `broken.rs` has those of the core.
     let checks = catalogue().filter(|check| check.depth > Depth::Core).map(|check| check.id);
