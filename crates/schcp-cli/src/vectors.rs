@@ -10,7 +10,7 @@ use schcp_conformance::vectors::{replay, replay_through, serve};
 
 macro_rules! embedded {
     ($($name:literal),+) => {
-        [$(($name, include_str!(concat!("../vectors/", $name, ".json")))),+]
+        [$(($name, include_str!(concat!("../", env!("VECTORS"), "/", $name, ".json")))),+]
     };
 }
 
