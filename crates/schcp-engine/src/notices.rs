@@ -68,6 +68,8 @@ pub enum ChangeKind {
     Moved,
     /// It has new terms at the same time.
     Revised,
+    /// It takes other resources at the same time.
+    Reassigned,
     /// A move, or a meeting's revision, waits for the owner's answer.
     MoveRequested,
     /// That was declined, was withdrawn or has lapsed, and the booking stays as it was.
@@ -122,6 +124,7 @@ impl Change {
             (ChangeKind::Cancelled, _) => "Cancelled by the guest",
             (ChangeKind::Moved, _) => "Moved",
             (ChangeKind::Revised, _) => "Revised",
+            (ChangeKind::Reassigned, _) => "Reassigned",
             (ChangeKind::MoveRequested, _) => "Request to move",
             (ChangeKind::MoveDropped, Actor::Guest) => "Request to move withdrawn",
             (ChangeKind::MoveDropped, Actor::Owner) => "Request to move declined by you",
@@ -149,6 +152,9 @@ fn kind_of_step(before: &Entry, after: &Entry) -> Option<ChangeKind> {
     }
     if is.slot != was.slot {
         return Some(ChangeKind::Moved);
+    }
+    if after.resources != before.resources {
+        return Some(ChangeKind::Reassigned);
     }
     if is.sequence != was.sequence {
         return Some(ChangeKind::Revised);

@@ -12,12 +12,13 @@ use schcp_client::Agent;
 use schcp_contracts::Receipt;
 use schcp_engine::{ChangeKind, HostConfig, Medium, Notice, OwnerNews, Topic};
 use schcp_host::Settings;
-use schcp_types::{Duration, Guest, OwnerAction};
+use schcp_types::{Booking, Duration, Guest, OwnerAction, OwnerBooking};
 
 use crate::world::{Database, Node, at, book, hold, host, host_file, id, key};
 
 crate::on_both_stores!(
     each_step_of_a_booking_is_a_recent_change,
+    what_the_owner_does_by_hand_is_told_too,
     a_change_names_no_guest_and_goes_with_its_booking,
     the_owners_webhook_is_signed_and_tried_until_it_is_taken,
     a_stale_calendar_is_reported_once_among_nodes,
@@ -161,6 +162,40 @@ async fn each_step_of_a_booking_is_a_recent_change(database: Database) {
     ];
     assert_eq!(story(&node).await, expected);
     assert_eq!(database.run("SELECT id FROM outbox"), "", "nobody asked to be told");
+}
+
+async fn what_the_owner_does_by_hand_is_told_too(database: Database) {
+    let servers = Servers::default();
+    let top = format!("{BY_WEBHOOK}\nresources = [{{ id = 'a' }}, {{ id = 'b' }}]");
+    let node = Node::with(&database, [host(&top)], servers.settings());
+    let act = async |action| {
+        let outcome = node.server.act(&"shop".parse().unwrap(), action).await.unwrap();
+        assert_eq!(servers.notices_from(&node).await.len(), 1);
+        outcome.booking.unwrap()
+    };
+    let caller = OwnerBooking {
+        request_id: "one".parse().unwrap(),
+        service_id: "oil".parse().unwrap(),
+        start: at("10:00"),
+        guest: named("Guest One"),
+        resources: Vec::new(),
+        address: None,
+    };
+    let Booking { booking_id, sequence, .. } = act(OwnerAction::Book(caller.into())).await;
+    let resource = "b".parse().unwrap();
+    let Booking { booking_id, sequence, .. } =
+        act(OwnerAction::Assign { booking_id, sequence, resource }).await;
+    let start = at("12:00");
+    let moved = act(OwnerAction::Move { booking_id, sequence, start, resources: Vec::new() }).await;
+    act(OwnerAction::Cancel { booking_id: moved.booking_id }).await;
+
+    let expected = [
+        "Booked by you 10:00",
+        "Reassigned 10:00",
+        "Moved 12:00 from 10:00",
+        "Cancelled by you 12:00",
+    ];
+    assert_eq!(story(&node).await, expected);
 }
 
 async fn a_change_names_no_guest_and_goes_with_its_booking(database: Database) {

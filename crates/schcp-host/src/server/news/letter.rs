@@ -5,7 +5,7 @@ use lettre::message::header::{ContentType, HeaderName, HeaderValue};
 use lettre::message::{Attachment, Mailbox, MultiPart, SinglePart};
 use lettre::{Address, Message};
 use schcp_engine::{Change, ChangeKind, Host, HostConfig, Notice, Topic};
-use schcp_types::{CalendarStatus, Slot, Timestamp, Zone};
+use schcp_types::{CalendarStatus, NamedResource, Slot, Timestamp, Zone};
 
 use crate::server::feed;
 use crate::server::outbox::Failure;
@@ -82,10 +82,16 @@ fn about_change(change: &Change, zone: Zone) -> Wording {
         }
         None => lines.push(format!("When: {when} ({zone})")),
     }
+    // What a yes would agree to can differ from what is booked.
+    let asked = entry.question.filter(|_| change.kind == ChangeKind::MoveRequested);
+    let resources = if asked.is_some() { &entry.asked_resources } else { &entry.resources };
+    if let Some(names) = NamedResource::names(resources) {
+        lines.push(format!("With: {names}"));
+    }
     if let Some(place) = booking.place.describe() {
         lines.push(format!("Where: {place}"));
     }
-    if let Some(total) = booking.total {
+    if let Some(total) = asked.map_or(booking.total, |question| question.total) {
         lines.push(format!("Total: {total}"));
     }
     for (label, text) in entry.details() {
@@ -95,6 +101,7 @@ fn about_change(change: &Change, zone: Zone) -> Wording {
     if let Some(question) = &entry.question {
         lines.push(String::new());
         lines.push(format!("It lapses unless you answer by {}.", show(question.answer_by, zone)));
+        lines.push(format!("To answer by command, its code is {}.", entry.answer_code()));
     }
     Wording { subject: format!("{headline}: {}, {what}", show(slot.start, zone)), lines }
 }
@@ -117,7 +124,9 @@ fn attachment(
     organizer: &Address,
     owner: &Address,
 ) -> Result<SinglePart, Failure> {
-    let event = feed::event(&change.entry, host);
+    let mut event = feed::event(&change.entry, host);
+    // Of two revisions with one sequence, as after a reassignment, the later stamp counts.
+    event.stamp = change.at.to_utc();
     let name = if event.status == Status::Cancelled { "cancelled.ics" } else { "booking.ics" };
     let invitation =
         Invitation { event, organizer: organizer.to_string(), attendee: owner.to_string() };

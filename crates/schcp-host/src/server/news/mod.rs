@@ -5,12 +5,10 @@ mod letter;
 #[cfg(feature = "mail")]
 mod smtp;
 
-use std::collections::HashMap;
-
 use schcp_engine::{
     Actor, BookingRecord, Change, HostConfig, Medium, Notice, OwnerNews, Topic, Undelivered,
 };
-use schcp_types::{Duration, HostId, KnownPerson, Refusal, Timestamp, TokenId};
+use schcp_types::{Duration, HostId, Refusal, Timestamp, TokenId};
 
 #[cfg(feature = "mail")]
 pub use self::smtp::{Smtp, SmtpError};
@@ -18,7 +16,7 @@ use super::Server;
 use super::answer::unknown_route;
 use super::ledger::{Ledger, random};
 use crate::StoreError;
-use crate::store::{Channel, Kind, RecentChange, StoredChange, Tx};
+use crate::store::{Channel, RecentChange, StoredChange, Tx};
 
 /// For how long a change is shown, unless its booking is erased sooner.
 const RECENT: Duration = Duration::days(7);
@@ -83,17 +81,12 @@ impl Ledger<'_, '_> {
     }
 
     fn recent_changes(&mut self) -> Result<Vec<Change>, StoreError> {
-        let contacts: Vec<KnownPerson> = self.tx.records(self.id, Kind::Contact, self.now)?;
-        let names: HashMap<_, _> =
-            contacts.into_iter().map(|known| (known.principal, known.name)).collect();
-
+        let entries = self.entries()?;
         let mut changes = Vec::new();
         for recent in self.tx.recent_changes(self.id, MAX_CHANGES, self.now)? {
             let RecentChange { at, change, record } = recent;
             let StoredChange { kind, by, slot, moved_from } = change;
-            let record = self.host.lapse(record, self.now).record;
-            let known_as = names.get(&record.principal).cloned();
-            let entry = self.host.entry(record, known_as);
+            let entry = entries.of(record);
             changes.push(Change { at, kind, by, slot, moved_from, entry });
         }
         Ok(changes)

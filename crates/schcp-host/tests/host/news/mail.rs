@@ -3,13 +3,13 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
 
-use schcp_host::{Settings, Smtp, SmtpError};
+use schcp_host::{Host, Settings, Smtp, SmtpError};
 use schcp_types::{Duration, Guest};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{UnboundedReceiver, unbounded_channel};
 
 use super::{answer, approving, book_as, move_to, named, news};
-use crate::world::{Database, Node, book, host};
+use crate::world::{Database, Node, book, host, host_file, key};
 
 const TO_THE_DESK: &str = "notify = { email = 'desk@shop.example' }";
 const LOGIN: &str = "shop:s3cret%2F%23";
@@ -85,7 +85,8 @@ async fn the_attachment_adds_moves_and_removes_the_event(
     server: &mut MailServer,
 ) {
     let settings = server.settings(LOGIN, "?from=mail+shop@platform.example");
-    let node = Node::with(&database, [host(&format!("{TO_THE_DESK}\n{}", approving()))], settings);
+    let top = format!("{TO_THE_DESK}\n{}", approving());
+    let node = Node::with(&database, [host(&top)], settings);
     let agent = node.agent("guest").await;
     let requested = book_as(&agent, named("Zoë")).await;
     let event = |method: &str, status: &str, sequence: u32, time: &str| {
@@ -113,9 +114,12 @@ async fn the_attachment_adds_moves_and_removes_the_event(
     assert_eq!(mail["invitations"], event("REQUEST", "CONFIRMED", 1, "10:00"));
 
     let booked = agent.read(&requested).await.unwrap();
+    let dearer = host_file(&top).replace("89 CAD", "99.50 CAD").parse().unwrap();
+    node.server.insert(Host::new(dearer, key("host"), Vec::new()).unwrap()).unwrap();
     move_to(&agent, &booked, "14:00").await;
     let mail = server.next_from(&node).await;
     assert_eq!(mail["lines"][2], "Asked for: Mon 7 Jun 2027 14:00 to 15:00 (UTC)");
+    assert!(mail["lines"].as_array().unwrap().contains(&json!("Total: 113.00 CAD")), "{mail}");
     assert_eq!(mail["invitations"], json!([]));
 
     answer(&node, true).await;
