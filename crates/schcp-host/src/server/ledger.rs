@@ -135,7 +135,8 @@ impl<'a, 'c> Ledger<'a, 'c> {
     /// Writes a booking that the owner made, and the time that it keeps.
     pub(super) fn add_owner_booking(&mut self, record: &BookingRecord) -> Result<(), TxError> {
         self.update_occupancy(&[], &times(record), record.principal, NO_ADDRESS, Some(record))?;
-        Ok(self.tx.keep_booking(self.id, record)?)
+        self.tx.keep_booking(self.id, record)?;
+        Ok(self.tell_owner(None, record, Actor::Owner)?)
     }
 
     /// Writes a changed booking, the time that it now keeps, and the webhooks that it owes.
@@ -168,8 +169,8 @@ impl<'a, 'c> Ledger<'a, 'c> {
         for (url, webhook) in webhooks {
             self.tx.enqueue(self.id, &record.booking.booking_id, url, &webhook, self.now)?;
         }
+        self.tell_owner(Some(before), &record, by)?;
         if record.booking != before.booking {
-            self.tell_owner(Some(before), &record, by)?;
             self.tell_backend(&record)?;
         }
         Ok(record)
