@@ -3,7 +3,7 @@
 use std::fs::DirBuilder;
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::Args;
 use cli_support::{Exit, print_line, warn};
 use schcp_types::PrincipalId;
@@ -12,6 +12,9 @@ use crate::key_file;
 
 /// The person's usual key.
 pub(crate) const KEY: &str = "me.jwk";
+
+/// The key that `schcp allow` signs for, and `schcp mcp` acts with.
+pub(crate) const ASSISTANT_KEY: &str = "assistant.jwk";
 
 /// `name` in `SCHCP_HOME`, or else in the system's place for such data.
 pub(crate) fn path(name: &str) -> anyhow::Result<PathBuf> {
@@ -27,6 +30,21 @@ pub(crate) fn make_folder(path: &Path) -> anyhow::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path).with_context(|| format!("cannot make {}", path.display()))
+}
+
+/// The key file of this name, which is made the first time.
+pub(crate) fn usual_key(name: &str) -> anyhow::Result<PathBuf> {
+    let key = path(name)?;
+    if !key.exists() {
+        make_folder(&path("")?)?;
+        // Another run may have made it meanwhile, which will do as well.
+        if let Err(error) = key_file::create(&key)
+            && !key.exists()
+        {
+            return Err(error);
+        }
+    }
+    Ok(key)
 }
 
 /// The JSON files in one of its folders.
@@ -55,24 +73,37 @@ pub(crate) struct OwnKey {
 impl OwnKey {
     /// The key file given, or the person's usual one, which is made the first time.
     pub(crate) fn path(&self) -> anyhow::Result<PathBuf> {
-        if let Some(path) = &self.key {
-            return Ok(std::path::absolute(path)?);
-        }
-        let key = path(KEY)?;
-        if !key.exists() {
-            make_folder(&path("")?)?;
-            // Another run may have made it meanwhile, which will do as well.
-            if let Err(error) = key_file::create(&key)
-                && !key.exists()
-            {
-                return Err(error);
-            }
+        let key = self.location()?;
+        if !self.is_given() && !key.exists() {
+            usual_key(KEY)?;
             warn(format_args!(
                 "Made your key, {}. Hosts know you by it alone, so back it up.",
                 key.display()
             ));
         }
         Ok(key)
+    }
+
+    /// The same, where a new key would be of no use.
+    pub(crate) fn existing_path(&self) -> anyhow::Result<PathBuf> {
+        let key = self.location()?;
+        ensure!(
+            key.exists(),
+            "there is no key at {}; put yours there, or name it with --key",
+            key.display()
+        );
+        Ok(key)
+    }
+
+    pub(crate) fn is_given(&self) -> bool {
+        self.key.is_some()
+    }
+
+    fn location(&self) -> anyhow::Result<PathBuf> {
+        match &self.key {
+            Some(path) => Ok(std::path::absolute(path)?),
+            None => path(KEY),
+        }
     }
 
     pub(crate) fn id(&self) -> anyhow::Result<PrincipalId> {

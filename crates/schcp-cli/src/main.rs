@@ -47,7 +47,13 @@ enum Command {
     /// Arrange a meeting across several calendars
     #[command(subcommand)]
     Meet(guest::Meet),
-    /// Give a model booking tools over MCP, within a mandate
+    /// Let your assistant book at a host, or list what you have allowed
+    Allow(guest::Allow),
+    /// Fetch your bookings from a host, wherever they were made
+    Sync(guest::Sync),
+    /// Have hosts refuse your assistant or another agent, and cancel what it booked
+    Revoke(guest::Revoke),
+    /// Give a model booking tools over MCP, within what you have allowed
     Mcp(Box<guest::Mcp>),
     /// Print your public id, for a host file's owner or someone's contacts
     Id(home::OwnKey),
@@ -80,6 +86,9 @@ fn main() -> ExitCode {
         Command::Show(show) => as_caller(show.run()),
         Command::Move(change) => as_caller(change.run()),
         Command::Cancel(cancel) => as_caller(cancel.run()),
+        Command::Allow(allow) => as_caller(allow.run()),
+        Command::Sync(sync) => as_caller(sync.run()),
+        Command::Revoke(revoke) => as_caller(revoke.run()),
         Command::Keygen(keygen) => keygen.run(),
         Command::Mandate(mandate) => mandate.run(),
         Command::Inspect(inspect) => inspect.run(),

@@ -144,7 +144,8 @@ impl MandateCommand {
     }
 }
 
-fn agent(text: &str) -> anyhow::Result<Thumbprint> {
+/// The agent that `--agent` names.
+pub(crate) fn agent(text: &str) -> anyhow::Result<Thumbprint> {
     if let Ok(PrincipalId(thumbprint)) = text.parse() {
         return Ok(thumbprint);
     }

@@ -60,30 +60,32 @@ impl Network {
 
     /// A client, and the routes that it uses. Those given now outrank the `earlier` ones.
     pub(crate) async fn http(&self, earlier: Vec<Route>) -> anyhow::Result<(Client, Vec<Route>)> {
-        self.routes.http(earlier, self.proxy.as_ref()).await
+        let routes = self.routes.after(earlier).await?;
+        Ok((http_client(&routes, self.proxy.as_ref())?, routes))
     }
 }
 
 impl Routes {
-    pub(crate) async fn http(
-        &self,
-        earlier: Vec<Route>,
-        proxy: Option<&Url>,
-    ) -> anyhow::Result<(Client, Vec<Route>)> {
+    /// The `earlier` routes, and then those given now, which outrank them.
+    pub(crate) async fn after(&self, earlier: Vec<Route>) -> anyhow::Result<Vec<Route>> {
         let mut routes = earlier;
         if let Some(url) = &self.dns {
             routes.extend(domain_map(url).await.context("cannot read the domain map at --dns")?);
         }
         routes.extend(self.resolve.clone());
-        let mut builder = client_builder();
-        for route in &routes {
-            builder = builder.route(route.clone());
-        }
-        if let Some(proxy) = proxy {
-            builder = builder.proxy(proxy.clone());
-        }
-        Ok((builder.build()?, routes))
+        Ok(routes)
     }
+}
+
+pub(crate) fn http_client(routes: &[Route], proxy: Option<&Url>) -> anyhow::Result<Client> {
+    let mut builder = client_builder();
+    for route in routes {
+        builder = builder.route(route.clone());
+    }
+    if let Some(proxy) = proxy {
+        builder = builder.proxy(proxy.clone());
+    }
+    Ok(builder.build()?)
 }
 
 fn client_builder() -> ClientBuilder {

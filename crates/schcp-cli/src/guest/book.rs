@@ -4,9 +4,10 @@ use anyhow::Context;
 use clap::Args;
 use cli_support::{Exit, warn};
 use schcp_client::{Booking, BookingDetails, Standing, place_for};
-use schcp_types::{Guest, HoldRequest, HttpsUrl, Label, Note};
+use schcp_types::{HoldRequest, HttpsUrl, Note};
 
 use super::booking_file::{BookingFile, BookingRecord};
+use super::details::Details;
 use super::display::show_terms;
 use super::misuse::Misuse;
 use super::options::{Common, Destination};
@@ -22,18 +23,8 @@ pub(crate) struct Book {
     /// The start, such as "2027-06-07 09:00" [default: the first that is free]
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
-    /// Your name, for the host
-    #[arg(long)]
-    name: Option<Label>,
-    /// Your email address, for the host
-    #[arg(long)]
-    email: Option<Label>,
-    /// Your phone number, for the host
-    #[arg(long)]
-    phone: Option<Label>,
-    /// A note for the host
-    #[arg(long)]
-    note: Option<Note>,
+    #[command(flatten)]
+    details: Details,
     /// Where, for a service that is not at the host's own place
     #[arg(long)]
     address: Option<Note>,
@@ -56,6 +47,7 @@ impl Book {
         let (host, service) = self.destination.find(&client).await?;
         let place = place_for(&service, self.address)
             .map_err(|cause| Misuse::Place(service.name.clone(), cause))?;
+        let guest = self.details.complete(host.document(), self.agreement.yes).await?;
         let key = self.key.path()?;
         let booker = person::booker(client, &key)?.with_max_price(self.agreement.max_price);
 
@@ -79,9 +71,6 @@ impl Book {
             return Ok(Exit::No);
         };
         let offered = offered.approved(approved);
-        let guest =
-            Guest { name: self.name, email: self.email, phone: self.phone, note: self.note };
-        let guest = (guest != Guest::default()).then_some(guest);
         let details = BookingDetails::default().with_guest(guest).with_webhook(self.webhook);
 
         let booking = Booking::new(&booker, &offered, details)?;

@@ -49,7 +49,7 @@ impl BookingFile {
         key: PathBuf,
     ) -> anyhow::Result<Self> {
         home::make_folder(&home::path(BookingRecord::FOLDER)?)?;
-        let offer_sha256 = record.booking.first_offer().sha256();
+        let offer_sha256 = naming_offer(&record.booking).context("the booking has no terms")?;
         for path in Self::paths_for(offer_sha256)? {
             let lock = Self::lock(&path).await?;
             if !path.exists() {
@@ -92,6 +92,12 @@ impl BookingFile {
 
     fn read_if_for(path: &Path, offer_sha256: Sha256Digest) -> Option<Self> {
         let file = Self::read(path).ok()?;
-        (file.record.booking.first_offer().sha256() == offer_sha256).then_some(file)
+        (naming_offer(&file.record.booking) == Some(offer_sha256)).then_some(file)
     }
+}
+
+/// The offer on which it was made or, if that was not here, on which it stands.
+fn naming_offer(booking: &Booking) -> Option<Sha256Digest> {
+    let listed = booking.agreed_receipt().map(|receipt| receipt.booking().offer_sha256);
+    booking.first_offer().map(|offer| offer.sha256()).or(listed)
 }

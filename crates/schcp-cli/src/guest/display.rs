@@ -6,8 +6,8 @@ use cli_support::{Exit, print_line, warn};
 use schcp_client::{Error, Host};
 use schcp_contracts::{Contract, Fault, Offer};
 use schcp_types::{
-    Authorization, AvailableSlot, Contact, Limited, MemberName, Place, Reason, Refusal, Remedy,
-    Zone,
+    Authorization, AvailableSlot, Contact, DISCOVERY_PATH, Domain, HttpsUrl, Limited, MemberName,
+    Place, Reason, Refusal, Remedy, Zone,
 };
 
 use crate::local_time::{show, show_slot};
@@ -31,13 +31,7 @@ pub(super) fn show_terms(offer: &Offer, host: &Host, zone: Zone) {
     let service = document
         .service(&terms.service_id)
         .map_or(terms.service_id.as_str(), |service| service.name.as_str());
-    let vouched = match (host.authorization(), &document.host.domain) {
-        (Authorization::OperatorAsserted, _) | (_, None) => {
-            format!("on the word of {} alone", document.endpoint.host())
-        }
-        (_, Some(domain)) => domain.to_string(),
-    };
-    warn(format_args!("{service} at {} ({vouched})", terms.host.name));
+    warn(format_args!("{service} at {} ({})", terms.host.name, vouched_by(host)));
     warn(format_args!("  When   {}", show_slot(terms.slot, zone)));
     if show_slot(terms.slot, document.host.timezone) != show_slot(terms.slot, zone) {
         warn(format_args!(
@@ -63,25 +57,53 @@ pub(super) fn show_terms(offer: &Offer, host: &Host, zone: Zone) {
     warn(format_args!("  It is held for you until {}.", show(terms.exp.instant(), zone)));
 }
 
-/// A meeting's terms. The names are the organizer's word, so each comes with its calendar's domain.
+/// Why a host is believed to be what it calls itself.
+pub(super) fn vouched_by(host: &Host) -> String {
+    let document = host.document();
+    match (host.authorization(), &document.host.domain) {
+        (Authorization::OperatorAsserted, _) | (_, None) => {
+            format!("on the word of {} alone", document.endpoint.host())
+        }
+        (_, Some(domain)) => domain.to_string(),
+    }
+}
+
+/// The shortest way to name the host whose discovery document is at `source`.
+pub(super) fn host_argument(source: &HttpsUrl) -> String {
+    let origin = source.as_str().strip_suffix(DISCOVERY_PATH).unwrap_or_default();
+    match origin.trim_start_matches("https://").parse::<Domain>() {
+        Ok(domain) => domain.to_string(),
+        Err(_) => source.to_string(),
+    }
+}
+
+/// A meeting's terms.
 pub(crate) fn contract_lines(contract: &Contract, zone: Zone) -> Vec<String> {
     let terms = contract.claims();
-    let members = terms.members.iter().map(|member| {
-        let role =
-            if member.name == MemberName::Person(terms.iss) { ", who organizes" } else { "" };
-        match (&member.display_name, &member.calendar) {
-            (Some(name), Some(calendar)) => {
-                format!("  With   {name} ({}){role}", calendar.endpoint.host())
-            }
-            _ => format!("  With   {}{role}", member.name),
-        }
-    });
-    let facts = [
+    let mut lines = vec![
         format!("  When   {}", show_slot(terms.slot, zone)),
         format!("  Where  {}", place(&terms.place)),
     ];
-    let deadline = format!("  It lapses unless all accept by {}.", show(terms.deadline, zone));
-    facts.into_iter().chain(members).chain([deadline]).collect()
+    lines.extend(member_lines(contract).iter().map(|member| format!("  {member}")));
+    lines.push(format!("  It lapses unless all accept by {}.", show(terms.deadline, zone)));
+    lines
+}
+
+/// Who is in a meeting. The names are the organizer's word, so each comes with its calendar's domain.
+pub(crate) fn member_lines(contract: &Contract) -> Vec<String> {
+    let terms = contract.claims();
+    let mut lines = Vec::new();
+    for member in terms.members.iter() {
+        let organizes = member.name == MemberName::Person(terms.iss);
+        let role = if organizes { ", who organizes" } else { "" };
+        lines.push(match (&member.display_name, &member.calendar) {
+            (Some(name), Some(calendar)) => {
+                format!("With   {name} ({}){role}", calendar.endpoint.host())
+            }
+            _ => format!("With   {}{role}", member.name),
+        });
+    }
+    lines
 }
 
 /// A host's or the network's "no" is exit status 1, with what can be done. Other errors pass through.
@@ -108,7 +130,8 @@ fn print_remedies(refusal: &Refusal) {
     match limited(refusal) {
         Some(Limited::Address) => warn(format_args!("  {ADDRESS_LIMIT}")),
         Some(Limited::Principal) if refusal.is(Reason::TooManyBookings) => {
-            warn("  Cancel one, or wait until one has passed.")
+            warn("  Cancel one, or wait until one has passed.");
+            warn("  `schcp sync HOST` fetches any that were made elsewhere in your name.");
         }
         _ => {}
     }

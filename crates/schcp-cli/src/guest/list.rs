@@ -129,7 +129,7 @@ fn readable<F>(files: Vec<anyhow::Result<F>>, exit: &mut Exit) -> Vec<Listed<F>>
     files.into_iter().filter_map(|file| or_warn(file, exit)).map(Listed::new).collect()
 }
 
-fn or_warn<T>(read: anyhow::Result<T>, exit: &mut Exit) -> Option<T> {
+pub(super) fn or_warn<T>(read: anyhow::Result<T>, exit: &mut Exit) -> Option<T> {
     if let Err(error) = &read {
         warn(format_args!("error: {error:#}"));
         *exit = Exit::Unreadable;
@@ -217,14 +217,14 @@ impl Clients<'_> {
     }
 }
 
-struct Row {
+pub(super) struct Row {
     start: Timestamp,
-    text: Vec<String>,
-    json: Value,
-    needs_attention: bool,
+    pub(super) text: Vec<String>,
+    pub(super) json: Value,
+    pub(super) needs_attention: bool,
 }
 
-fn booking_row(listed: &Listed<BookingFile>, zone: Zone) -> Row {
+pub(super) fn booking_row(listed: &Listed<BookingFile>, zone: Zone) -> Row {
     let booking = &listed.file.record.booking;
     let reference = listed.file.reference();
     let standing = booking.standing();
@@ -240,11 +240,17 @@ fn booking_row(listed: &Listed<BookingFile>, zone: Zone) -> Row {
     };
     let when = show_slot(booking.terms().slot, zone);
     let age = listed.age(standing.has_ended(), booking.heard_at(), zone);
-    let mut text = vec![format!("{reference}  {when}  {state}: {}{age}", report::title(booking))];
+    let mark = if booking.is_agreed_here() { "" } else { " (not agreed on this device)" };
+    let title = report::title(booking);
+    let mut text = vec![format!("{reference}  {when}  {state}: {title}{mark}{age}")];
 
     let indent = " ".repeat(reference.len() + 2);
     if let Some(dispute) = booking.dispute() {
-        text.push(format!("{indent}You agreed to  {}", report::agreed_version(booking, zone)));
+        text.push(format!(
+            "{indent}{}  {}",
+            report::own_side(booking),
+            report::agreed_version(booking, zone)
+        ));
         text.push(format!(
             "{indent}The host has   {}",
             report::hosts_version(booking, dispute, zone)

@@ -20,7 +20,7 @@ pub(super) fn booker(client: Client, key: &Path) -> anyhow::Result<Booker> {
 pub(super) struct Agreement {
     /// Agree to the terms without being asked
     #[arg(long, short)]
-    yes: bool,
+    pub(super) yes: bool,
     /// Refuse a total above this, such as '120.00 CAD'
     #[arg(long, value_name = "MONEY")]
     pub(super) max_price: Option<Money>,
@@ -62,4 +62,12 @@ pub(crate) async fn agrees(question: String) -> bool {
         Ok(()) = tokio::signal::ctrl_c() => false,
         answer = async { tokio::task::spawn_blocking(|| ask(question)).await } => answer.unwrap_or(false),
     }
+}
+
+/// What the person types at the terminal, unless that is nothing.
+pub(super) async fn typed(question: String) -> Option<String> {
+    warn(question);
+    let reading = tokio::task::spawn_blocking(|| std::io::stdin().lines().next());
+    let line = reading.await.ok()??.ok()?;
+    Some(line.trim().to_owned()).filter(|answer| !answer.is_empty())
 }

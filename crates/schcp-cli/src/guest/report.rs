@@ -117,6 +117,11 @@ impl Report {
         }
         lines.push(format!("  Where  {}", place(&booking.place)));
         lines.extend(booking.total.map(|total| format!("  Total  {total}")));
+        if !self.booking().is_agreed_here() {
+            lines.push(
+                "  These terms are the host's word, and were not agreed on this device.".into(),
+            );
+        }
         lines.push(match self.is_saved {
             true => format!("  The host's receipt is verified, and kept in {}", self.path()),
             false => "  The host's receipt is verified, and could not be saved.".into(),
@@ -126,7 +131,7 @@ impl Report {
     fn describe_dispute(&self, dispute: Dispute<'_>, lines: &mut Vec<String>) {
         let booking = self.booking();
         let reference = self.reference();
-        lines.push(format!("  You agreed to  {}", agreed_version(booking, self.zone)));
+        lines.push(format!("  {}  {}", own_side(booking), agreed_version(booking, self.zone)));
         lines.push(format!("  The host has   {}", hosts_version(booking, dispute, self.zone)));
         lines.push(match booking.standing() {
             Standing::Changed => "  You may have moved it from another device.".into(),
@@ -143,7 +148,7 @@ impl Report {
 
     fn describe_absence(&self, lines: &mut Vec<String>) {
         let booking = self.booking();
-        lines.push(format!("  You agreed to  {}", summary(&booking.terms(), self.zone)));
+        lines.push(format!("  {}  {}", own_side(booking), summary(&booking.terms(), self.zone)));
         let advice = match booking.standing() {
             Standing::Missing => "  Do not count on that time. Ask the host, or book again.",
             Standing::Untraceable => {
@@ -173,6 +178,7 @@ pub(super) fn as_json(file: &BookingFile) -> Value {
         "reference": file.reference(),
         "host": booking.discovery().host.name,
         "standing": booking.standing(),
+        "agreed_here": booking.is_agreed_here(),
         "heard_at": booking.heard_at(),
         "booking": booking.receipt().map(Receipt::booking),
     });
@@ -214,6 +220,11 @@ pub(super) fn title(booking: &Booking) -> String {
     format!("{name} at {}", document.host.name)
 }
 
+/// The label of the terms that are kept here, as wide as "The host has ".
+pub(super) fn own_side(booking: &Booking) -> &'static str {
+    if booking.is_agreed_here() { "You agreed to" } else { "It was listed" }
+}
+
 pub(super) fn agreed_version(booking: &Booking, zone: Zone) -> String {
     match booking.agreed_receipt() {
         Some(receipt) => signed_version(receipt, zone),
@@ -232,7 +243,7 @@ pub(super) fn hosts_version(booking: &Booking, dispute: Dispute<'_>, zone: Zone)
     if current.booking.place != agreed.place {
         parts.push(format!("at another place: {}", place(&current.booking.place)));
     }
-    if current.retention != booking.first_offer().claims().retention {
+    if current.retention != booking.retention() {
         parts.push(format!("keeping your details for {}", current.retention));
     }
     parts.join(", ")

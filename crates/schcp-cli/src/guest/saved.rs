@@ -64,6 +64,17 @@ impl<R: Record> SavedFile<R> {
         key: PathBuf,
     ) -> anyhow::Result<Self> {
         ensure!(!path.exists(), "{} exists already", path.display());
+        Self::overwrite(path, lock, record, routes, key)
+    }
+
+    /// Writes a file, whose lock is held, in place of any that is there.
+    pub(super) fn overwrite(
+        path: PathBuf,
+        lock: Locked,
+        record: R,
+        routes: &[Route],
+        key: PathBuf,
+    ) -> anyhow::Result<Self> {
         let routes = routes.iter().map(Route::to_string).collect();
         let lock = Some(lock);
         let mut file =
@@ -78,6 +89,14 @@ impl<R: Record> SavedFile<R> {
         Self::read(path)?;
         let lock = Self::lock(path).await?;
         Ok(Self::read(path)?.locked_by(lock))
+    }
+
+    /// The same, unless another run has it.
+    pub(super) fn open_if_free(path: &Path) -> anyhow::Result<Option<Self>> {
+        match Locked::if_free(path) {
+            Some(lock) => Ok(Some(Self::read(path)?.locked_by(lock))),
+            None => Ok(None),
+        }
     }
 
     /// Reads a file with no lock, so another run may change it at any time.
@@ -113,6 +132,11 @@ impl<R: Record> SavedFile<R> {
 
     pub(super) fn locked_by(self, lock: Locked) -> Self {
         Self { lock: Some(lock), ..self }
+    }
+
+    /// Lets other runs have the file.
+    pub(super) fn unlocked(self) -> Self {
+        Self { lock: None, ..self }
     }
 
     /// The short name that commands take.

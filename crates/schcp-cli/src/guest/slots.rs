@@ -5,6 +5,7 @@ use cli_support::{Exit, print_json};
 use schcp_client::{Booker, Mandates, PrivateKey};
 use schcp_types::Access;
 
+use super::details::mention_what_is_asked;
 use super::options::{Common, Destination, Window};
 use super::{person, print_slots};
 use crate::home::OwnKey;
@@ -37,6 +38,7 @@ impl Slots {
             }
         };
         let slots = booker.slots(&host, &service.id, window).await?;
+        mention_what_is_asked(host.document());
         if self.common.json { print_json(&slots) } else { print_slots(&slots, zone) }?;
         Ok(Exit::Yes)
     }

@@ -1,6 +1,8 @@
 //! The program, run as its users run it.
 
 mod adapter;
+mod assistant;
+mod assistant_meetings;
 mod booking;
 mod busy;
 mod conform;
@@ -8,8 +10,10 @@ mod desk;
 mod kept;
 mod mcp;
 mod mcp_bookings;
+mod model;
 mod page;
 mod people;
 mod relay;
+mod stolen;
 mod tools;
 mod truth;

@@ -20,6 +20,10 @@ fn session(sim: &Sim, options: &str, elicitation: bool, calls: Value) -> Value {
         "mcp --key agent.jwk --mandate mandates --dns http://{}/api/dns {options}",
         sim.address
     );
+    drive(sim, &line, elicitation, calls)
+}
+
+fn drive(sim: &Sim, line: &str, elicitation: bool, calls: Value) -> Value {
     let program = ["env", "SCHCP_HOME=home", env!("CARGO_BIN_EXE_schcp")];
     let command: Vec<_> = program.into_iter().chain(line.split_whitespace()).collect();
     python_peers::drive_mcp(
@@ -60,6 +64,17 @@ fn book(held: usize) -> Value {
 
 #[test]
 #[ignore = "needs python3 with pip"]
+fn from_an_empty_folder_a_model_books_after_one_command() {
+    let sim = Sim::start();
+    assert!(!sim.desk.0.path().join("home").exists());
+    assert_eq!(sim.run(&format!("allow {SHOP} --max-price 120_CAD")).status, 0);
+    let report = drive(&sim, "mcp", false, json!([find(SHOP), hold(SHOP, 0, "no"), book(1)]));
+    assert_eq!(outcomes(&report), ["ok", "ok", "confirmed"]);
+    assert!(sim.desk.run("show").out.contains("confirmed: Oil change"));
+}
+
+#[test]
+#[ignore = "needs python3 with pip"]
 fn a_model_books_within_its_mandate_and_no_further() {
     let sim = Sim::start();
     sim.desk.run("keygen agent.jwk");
@@ -91,7 +106,11 @@ fn a_model_books_within_its_mandate_and_no_further() {
     );
     let tools: Vec<_> =
         report["tools"].as_array().unwrap().iter().map(|tool| &tool["name"]).collect();
-    assert_eq!(tools, ["find_slots", "hold", "release", "book", "show", "move", "cancel"]);
+    assert_eq!(tools[..7], ["find_slots", "hold", "release", "book", "show", "move", "cancel"]);
+    assert_eq!(
+        tools[7..],
+        ["find_meeting_times", "draft_meeting", "show_meeting", "cancel_meeting"]
+    );
     assert_eq!(
         outcomes(&report),
         [

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::desk::{Desk, Serving, json};
 
 /// A calendar at `NAME.example` whose owner has the key `NAME.key`, and has `one` as a contact.
-fn calendar(desk: &Desk, name: &str) -> Serving {
+pub(crate) fn calendar(desk: &Desk, name: &str) -> Serving {
     assert_eq!(desk.run(&format!("keygen {name}.key")).status, 0);
     assert_eq!(desk.run(&format!("init {name}/host.toml --person --key {name}.key")).status, 0);
     let file = format!("{name}/host.toml");

@@ -155,7 +155,11 @@ impl Garage {
             let token = key.sign_jws(jws.unverified_header(), claims.to_string().as_bytes());
             reply["receipt"] = json!(token);
         };
-        self.meddle("/bookings/", Meddling::Rewrite(Box::new(rewrite)));
+        self.rewrite("/bookings/", rewrite);
+    }
+
+    pub(crate) fn rewrite(&self, route: &'static str, edit: impl Fn(&mut Value) + Send + 'static) {
+        self.meddle(route, Meddling::Rewrite(Box::new(edit)));
     }
 
     fn meddle(&self, route: &'static str, meddling: Meddling) {

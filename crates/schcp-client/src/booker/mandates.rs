@@ -8,7 +8,8 @@ use canonical_jose::{PrivateKey, Thumbprint};
 use schcp_auth::{Action, Chain, Mandate};
 use schcp_types::{Approved, PrincipalId, Reason, Refusal};
 
-use crate::{Agent, Error};
+use crate::allowance::Signed;
+use crate::{Agent, Allowance, AllowanceState, Error};
 
 /// The most mandates that one request is tried under.
 const MAX_TRIED: usize = 8;
@@ -18,7 +19,7 @@ const MAX_TRIED: usize = 8;
 /// Each request goes under one that allows it: one that is closed on its offer, or else the newest.
 #[derive(Clone)]
 pub struct Mandates {
-    pub(super) agent_key: Arc<PrivateKey>,
+    pub(crate) agent_key: Arc<PrivateKey>,
     /// Newest first.
     given: Vec<(Mandate, Chain)>,
 }
@@ -61,9 +62,22 @@ impl Mandates {
         if chain.holder() != self.agent() {
             return Err(UnusableMandate::OtherAgent);
         }
+        self.insert(mandate, chain);
+        Ok(())
+    }
+
+    /// Adds the mandates of `allowance`, unless it is another agent's or was taken back.
+    pub fn add_allowance(&mut self, allowance: &Allowance) {
+        if allowance.assistant() == self.agent() && allowance.state() == AllowanceState::Given {
+            for Signed { mandate, chain } in allowance.signed() {
+                self.insert(mandate.clone(), chain.clone());
+            }
+        }
+    }
+
+    fn insert(&mut self, mandate: Mandate, chain: Chain) {
         self.given.push((mandate, chain));
         self.given.sort_by_key(|(_, chain)| Reverse(chain.links()[0].iat));
-        Ok(())
     }
 
     /// `agent` under each mandate that allows `action`: the best, and then the others.

@@ -22,12 +22,16 @@ pub use self::mandates::{Mandates, UnusableMandate};
 pub(crate) use self::offered::is_within;
 pub use self::offered::{Offered, PriceObjection};
 pub use self::permission::Permission;
+pub(crate) use self::permission::nothing_to_pay;
 pub use self::place::{PlaceError, place_for};
 use crate::agent::random;
 use crate::{Agent, Client, Error, Host, Target};
 
 /// Time for the person to read the terms of the first free slot.
 const READING_TIME: Duration = Duration::minutes(5);
+
+/// A host may end a page before it has found a slot. This is a year of them at a week each.
+const MAX_EMPTY_PAGES: usize = 53;
 
 /// Whoever books, at any host. It finds or signs the mandate for each request. Clones are cheap.
 #[derive(Clone)]
@@ -85,7 +89,7 @@ impl Booker {
         self.looking_agent(host)?.slots(service_id, window).await
     }
 
-    /// One page of free slots. A public host is not told who is looking.
+    /// The first page that has any free slots. A public host is not told who is looking.
     ///
     /// # Errors
     /// If the host refuses or lists other slots, or is for contacts only and no mandate is for it.
@@ -94,7 +98,17 @@ impl Booker {
         host: &Host,
         request: &AvailabilityRequest,
     ) -> Result<Availability, Error> {
-        self.looking_agent(host)?.availability(request).await
+        let agent = self.looking_agent(host)?;
+        let mut request = request.clone();
+        let mut page = agent.availability(&request).await?;
+        for _ in 0..MAX_EMPTY_PAGES {
+            match page.more_from {
+                Some(from) if page.slots.is_empty() => request.from = from,
+                _ => break,
+            }
+            page = agent.availability(&request).await?;
+        }
+        Ok(page)
     }
 
     /// The first free slot in the coming year that leaves time to read its terms.

@@ -82,6 +82,6 @@ fn nothing_after(now: Timestamp) -> Constraints {
 }
 
 /// Zero, in any currency, allows a slot that states no price and refuses one that costs something.
-fn nothing_to_pay() -> Money {
+pub(crate) fn nothing_to_pay() -> Money {
     "0 USD".parse().expect("a valid amount")
 }

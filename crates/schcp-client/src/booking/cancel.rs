@@ -61,7 +61,7 @@ impl Booking {
         self.call_off();
         let host = self.host(booker).await?;
         let agent = booker.agent(&host, self.principal(), &Action::Release)?;
-        match agent.release(&self.first_offer).await {
+        match agent.release(self.hold_offer()?).await {
             Err(error) if self.is_unsent() && error.is_refusal(Reason::UnknownHold) => {}
             outcome => outcome?,
         }

@@ -80,7 +80,7 @@ impl Booking {
         host: &Arc<Host>,
     ) -> Result<(), Error> {
         let agent = self.confirming_agent(booker, host)?;
-        match agent.send_confirmation(Purpose::Own, &self.first_offer, &self.request()).await {
+        match agent.send_confirmation(Purpose::Own, self.hold_offer()?, &self.request()?).await {
             Ok(receipt) => {
                 self.observe(&agent, receipt)?;
                 self.read(booker, host).await
@@ -103,7 +103,7 @@ impl Booking {
         booker: &Booker,
         host: &Arc<Host>,
     ) -> Result<bool, Error> {
-        let booking_id = BookingId::from(self.first_offer.claims().hold_id.clone());
+        let booking_id = BookingId::from(self.hold_offer()?.claims().hold_id.clone());
         let action = Action::Read { booking_id: booking_id.clone() };
         let agent = booker.agent(host, self.principal(), &action)?;
         match agent.booking(&booking_id).await {
@@ -140,17 +140,17 @@ impl Booking {
         let is_first = self.is_unsent();
         self.set_unsent(false);
 
-        let purpose = Purpose::Accept(self.first_offer.claims().slot.start);
-        let error = match agent.send_confirmation(purpose, &self.first_offer, &self.request()).await
-        {
-            Ok(receipt) => {
-                check_booked(&receipt)?;
-                self.take(&agent, receipt)?;
-                // A repeated answer shows the booking as it was when it was made.
-                return if is_first { Ok(()) } else { self.read(booker, &host).await };
-            }
-            Err(error) => error,
-        };
+        let purpose = Purpose::Accept(self.hold_offer()?.claims().slot.start);
+        let error =
+            match agent.send_confirmation(purpose, self.hold_offer()?, &self.request()?).await {
+                Ok(receipt) => {
+                    check_booked(&receipt)?;
+                    self.take(&agent, receipt)?;
+                    // A repeated answer shows the booking as it was when it was made.
+                    return if is_first { Ok(()) } else { self.read(booker, &host).await };
+                }
+                Err(error) => error,
+            };
 
         let is_first_unknown = is_first && error.is_refusal(Reason::UnknownHold);
         if has_ended_unconfirmed(&error) || is_first_unknown {
@@ -170,25 +170,26 @@ impl Booking {
     async fn probe_hold(&self, agent: &Agent) -> Result<Receipt, Error> {
         let offer_sha256 = "0".repeat(64).parse().expect("64 hex digits");
         let request = ConfirmRequest { offer_sha256, guest: None, webhook: None, meeting: None };
-        let route = format!("/holds/{}/confirm", self.first_offer.claims().hold_id);
+        let route = format!("/holds/{}/confirm", self.hold_offer()?.claims().hold_id);
         let reply: BookingReply = agent.post(Purpose::Own, &route, &request, None).await?;
         agent.receipt(reply).await
     }
 
     /// The agent that may confirm. Its consent is recorded, to compare with the receipt's.
     fn confirming_agent(&mut self, booker: &Booker, host: &Arc<Host>) -> Result<Agent, Error> {
-        let offered = Offered::new(host.clone(), self.first_offer.clone()).approved(self.approved);
+        let offered =
+            Offered::new(host.clone(), self.hold_offer()?.clone()).approved(self.approved);
         self.record_acceptance(booker, &offered)
     }
 
     /// The same bytes every time, as the idempotency key requires.
-    fn request(&self) -> ConfirmRequest {
-        ConfirmRequest {
-            offer_sha256: self.first_offer.sha256(),
+    fn request(&self) -> Result<ConfirmRequest, Error> {
+        Ok(ConfirmRequest {
+            offer_sha256: self.hold_offer()?.sha256(),
             guest: self.details.guest.clone(),
             webhook: self.details.webhook.clone(),
             meeting: None,
-        }
+        })
     }
 }
 

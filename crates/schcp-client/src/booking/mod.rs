@@ -3,6 +3,7 @@
 mod cancel;
 mod confirm;
 mod moving;
+mod origin;
 mod record;
 mod refresh;
 mod standing;
@@ -13,11 +14,11 @@ use std::sync::Arc;
 use canonical_jose::{Jwk, Sha256Digest};
 use schcp_contracts::{Offer, Receipt};
 use schcp_types::{
-    Approved, BookingId, Consent, DiscoveryDocument, Guest, HttpsUrl, PrincipalId, Timestamp,
-    Token, TokenId,
+    Approved, BookingId, Consent, DiscoveryDocument, Guest, HttpsUrl, Timestamp, Token, TokenId,
 };
 use serde::{Deserialize, Serialize};
 
+use self::origin::Origin;
 use self::standing::Heard;
 pub use self::standing::{Dispute, Standing, Terms};
 use self::stored::Stored;
@@ -39,8 +40,7 @@ pub struct Booking {
     earlier_keys: Vec<Jwk>,
     details: BookingDetails,
     approved: Approved,
-    /// The hold's offer.
-    first_offer: Offer,
+    origin: Origin,
     /// Each change offer that the guest agreed to, oldest first.
     change_offers: Vec<Offer>,
     /// The latest change offer, while it can be asked for again.
@@ -102,24 +102,9 @@ impl Booking {
         if offered.offer.claims().booking_id.is_some() {
             return Err(RequestError::ChangeOffer.into());
         }
-        let mut booking = Self {
-            source: offered.host.source().clone(),
-            discovery: offered.host.document().clone(),
-            earlier_keys: Vec::new(),
-            details,
-            approved: offered.approved,
-            first_offer: offered.offer.clone(),
-            change_offers: Vec::new(),
-            proposed: None,
-            acceptance: None,
-            receipts: Vec::new(),
-            disputed: Vec::new(),
-            set_aside: Vec::new(),
-            heard: Heard::AsAgreed,
-            heard_at: None,
-            webhooks_heard: Vec::new(),
-            is_called_off: false,
-        };
+        let origin = Origin::Offer(offered.offer.clone().into());
+        let blank = Self::blank(&offered.host, origin);
+        let mut booking = Self { details, approved: offered.approved, ..blank };
         booking.record_acceptance(booker, offered)?;
         Ok(booking)
     }
@@ -127,11 +112,6 @@ impl Booking {
     /// Its host's discovery document, as last seen.
     pub fn discovery(&self) -> &DiscoveryDocument {
         &self.discovery
-    }
-
-    /// The offer on which it was first made.
-    pub fn first_offer(&self) -> &Offer {
-        &self.first_offer
     }
 
     /// The host's id for it, once the host has given one.
@@ -154,10 +134,6 @@ impl Booking {
     pub fn heard_at(&self) -> Option<Timestamp> {
         let signed_at = self.latest_receipt().map(|receipt| receipt.claims().iat.instant());
         self.heard_at.or(signed_at)
-    }
-
-    fn principal(&self) -> PrincipalId {
-        self.first_offer.claims().sub
     }
 
     /// What the host signed last, agreed or not.

@@ -32,11 +32,7 @@ impl Booking {
     /// If it is about another booking, or its type is not what became of the move that waited.
     pub fn hear(&mut self, agent: &Agent, news: &News) -> Result<(), Error> {
         let receipt = news.receipt();
-        let is_about_this = match self.id() {
-            Some(id) => receipt.booking().booking_id == *id,
-            None => receipt.booking().offer_sha256 == self.first_offer.sha256(),
-        };
-        if !is_about_this {
+        if !self.is_shown_by(receipt) {
             return Err(wrong_booking().into());
         }
         let is_older = self.latest_receipt().is_some_and(|known| is_older(news, known));
@@ -57,7 +53,7 @@ impl Booking {
     }
 
     /// As [`take`](Self::take), where a dispute is an outcome like any other.
-    pub(super) fn observe(&mut self, agent: &Agent, receipt: Receipt) -> Result<(), Error> {
+    pub(crate) fn observe(&mut self, agent: &Agent, receipt: Receipt) -> Result<(), Error> {
         match self.take(agent, receipt) {
             Err(rejection) if rejection.fault == Fault::WrongBooking => Err(rejection.into()),
             _ => Ok(()),
@@ -185,17 +181,18 @@ impl Booking {
     /// The booking may have moved on, if the answer to its confirmation was lost.
     fn judge_first(&self, receipt: &Receipt) -> Result<(), Rejection> {
         let booking = receipt.booking();
+        let offer = self.first_offer().ok_or_else(wrong_booking)?;
         if receipt.claims().sub != self.principal() {
             return Err(wrong_booking());
         }
-        let has_moved = booking.sequence > 0 && booking.offer_sha256 != self.first_offer.sha256();
+        let has_moved = booking.sequence > 0 && booking.offer_sha256 != offer.sha256();
         if has_moved || booking.proposal.is_some() {
             return Err(Rejection::new(Fault::NotAgreed, "the booking was not moved from here"));
         }
         if booking.meeting.is_some() || booking.status == BookingStatus::Tentative {
             return Err(Rejection::new(Fault::TermsMismatch, "the booking is not a meeting"));
         }
-        receipt.stands_on(&self.first_offer, self.given_consent(&receipt.claims().consent))
+        receipt.stands_on(offer, self.given_consent(&receipt.claims().consent))
     }
 
     /// A change that was not agreed here may be real, so an older state does not undo it.

@@ -156,7 +156,7 @@ impl Booking {
     pub fn terms(&self) -> Terms {
         match self.receipts.last() {
             Some(receipt) => receipt.into(),
-            None => (&self.first_offer).into(),
+            None => self.origin.terms(),
         }
     }
 
@@ -187,18 +187,23 @@ impl Booking {
         self.is_to_come(now) || (awaits_outcome && now < self.retained_until())
     }
 
-    fn last_end(&self) -> Timestamp {
+    /// Each time that it may keep, by the guest's account or the host's.
+    pub(crate) fn slots(&self) -> Vec<Slot> {
         let mut slots = vec![self.terms().slot];
         slots.extend(self.accepted_change().map(|offer| offer.claims().slot));
         if let Some(receipt) = self.latest_receipt() {
             slots.push(receipt.booking().slot);
             slots.extend(receipt.booking().proposal.as_ref().map(|waiting| waiting.slot));
         }
-        slots.into_iter().map(Slot::end_or_start).max().expect("the agreed slot is there")
+        slots
+    }
+
+    fn last_end(&self) -> Timestamp {
+        self.slots().into_iter().map(Slot::end_or_start).max().expect("the agreed slot is there")
     }
 
     fn retained_until(&self) -> Timestamp {
-        self.last_end() + self.first_offer.claims().retention
+        self.last_end() + self.retention()
     }
 }
 

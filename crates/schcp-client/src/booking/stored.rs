@@ -5,6 +5,7 @@ use schcp_contracts::{Fault, HostKeys, Offer, Receipt, Rejection};
 use schcp_types::{Approved, DiscoveryDocument, Guest, HttpsUrl, Timestamp, Token, TokenId};
 use serde::{Deserialize, Serialize};
 
+use super::origin::Origin;
 use super::standing::Heard;
 use super::{Acceptance, Booking, BookingDetails};
 
@@ -16,11 +17,13 @@ pub(super) struct Stored {
     guest: Option<Guest>,
     webhook: Option<HttpsUrl>,
     approved: Approved,
-    /// The hold's offer, and then each change offer that was agreed to.
+    /// The hold's offer unless it is `listed`, and then each change offer that was agreed to.
     offers: Vec<Token>,
     receipts: Vec<Token>,
 
     // Release 0.1.0 wrote none of the members below.
+    /// The receipt with which its host listed it, if it was not made here.
+    listed: Option<Token>,
     heard: Option<Heard>,
     heard_at: Option<Timestamp>,
     acceptance: Option<Acceptance>,
@@ -37,12 +40,17 @@ pub(super) struct Stored {
 
 impl From<Booking> for Stored {
     fn from(booking: Booking) -> Self {
-        let offers = std::iter::once(&booking.first_offer).chain(&booking.change_offers);
+        let offers = booking.first_offer().into_iter().chain(&booking.change_offers);
+        let listed = match &booking.origin {
+            Origin::Offer(_) => None,
+            Origin::Listing(receipt) => Some(receipt.token().clone()),
+        };
         Self {
             offers: offers.map(Offer::token).cloned().collect(),
             receipts: booking.receipts.iter().map(Receipt::token).cloned().collect(),
             disputed: booking.disputed.iter().map(Receipt::token).cloned().collect(),
             proposed: booking.proposed.as_ref().map(Offer::token).cloned(),
+            listed,
             source: booking.source,
             discovery: booking.discovery,
             earlier_keys: booking.earlier_keys,
@@ -66,11 +74,13 @@ impl TryFrom<Stored> for Booking {
         let keys = stored.all_keys()?;
         let offer = |token: &Token| Offer::verify_kept(token, &keys);
         let receipt = |token: &Token| Receipt::verify(token, &keys);
-        let Some((first_offer, change_offers)) = stored.offers.split_first() else {
-            return Err(Rejection::new(Fault::Malformed, "the booking has no offer"));
+        let (origin, change_offers) = match (&stored.listed, &stored.offers[..]) {
+            (Some(listed), changes) => (Origin::Listing(receipt(listed)?.into()), changes),
+            (None, [first, changes @ ..]) => (Origin::Offer(offer(first)?.into()), changes),
+            (None, []) => return Err(Rejection::new(Fault::Malformed, "the booking has no offer")),
         };
         let mut booking = Self {
-            first_offer: offer(first_offer)?,
+            origin,
             change_offers: change_offers.iter().map(offer).collect::<Result<_, _>>()?,
             proposed: stored.proposed.as_ref().map(offer).transpose()?,
             receipts: stored.receipts.iter().map(receipt).collect::<Result<_, _>>()?,
@@ -92,7 +102,7 @@ impl TryFrom<Stored> for Booking {
             booking.reopen_last_move();
         }
         if booking.receipts.is_empty() && booking.acceptance.is_none() {
-            booking.acceptance = Some(unrecorded_acceptance(&booking.first_offer));
+            booking.acceptance = booking.first_offer().map(unrecorded_acceptance);
         }
         Ok(booking)
     }
@@ -114,7 +124,7 @@ impl Booking {
             return;
         }
         let is_agreed = |receipt: &Receipt| {
-            let mut offers = std::iter::once(&self.first_offer).chain(&self.change_offers);
+            let mut offers = self.first_offer().into_iter().chain(&self.change_offers);
             offers.any(|offer| offer.sha256() == receipt.booking().offer_sha256)
         };
         let agreed = self.receipts.iter().rposition(is_agreed).map_or(0, |last| last + 1);

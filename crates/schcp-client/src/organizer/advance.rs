@@ -4,9 +4,7 @@
 
 use futures_util::future::join_all;
 use schcp_contracts::{Acceptance, Contract, Offer, Receipt};
-use schcp_types::{
-    Approved, BookingStatus, ClosedMandate, Constraints, MemberCalendar, MemberName, Reason,
-};
+use schcp_types::{Approved, BookingStatus, MemberCalendar, MemberName, Reason};
 
 use super::meeting::open;
 use super::{Calendar, CalendarState, Meeting, Organizer, Setback, Stage};
@@ -51,7 +49,9 @@ impl Organizer {
         for calendar in &mut meeting.calendars {
             reads.push(self.refresh_calendar(calendar, approved, &contract));
         }
-        join_all(reads).await.into_iter().collect()
+        let outcomes = join_all(reads).await;
+        meeting.note_dropouts();
+        outcomes.into_iter().collect()
     }
 
     async fn refresh_calendar(
@@ -81,14 +81,6 @@ impl Organizer {
         Ok(())
     }
 
-    fn own_contract(&self, meeting: &Meeting) -> Result<Contract, Error> {
-        let contract = meeting.contract()?;
-        if contract.claims().iss != self.id() {
-            return Err(MeetingError::OtherOrganizer.into());
-        }
-        Ok(contract)
-    }
-
     /// Collects the members' answers, then commits the contract, gives it up or leaves it waiting.
     async fn gather(&self, meeting: &mut Meeting, contract: &Contract) -> Result<(), Error> {
         let deadline = contract.claims().deadline;
@@ -99,6 +91,7 @@ impl Organizer {
         });
         if is_open && all_accepted {
             self.commit_all(meeting, contract, &reached).await;
+            meeting.note_dropouts();
         }
         if all(meeting, |state| *state == CalendarState::Confirmed) {
             meeting.stage = Stage::Confirmed;
@@ -168,7 +161,9 @@ impl Organizer {
             }
             reached.ok()
         });
-        join_all(asking).await
+        let reached = join_all(asking).await;
+        meeting.note_dropouts();
+        reached
     }
 
     async fn reach(
@@ -308,28 +303,6 @@ impl Organizer {
         }
         self.read(calendar, &receipt, &contract)
     }
-
-    /// An agent that can agree to this calendar's offer in `contract`, and to nothing dearer.
-    async fn bound_agent(
-        &self,
-        calendar: &Calendar,
-        approved: Approved,
-        contract: &Contract,
-    ) -> Result<Agent, Error> {
-        let host = self.host(calendar).await?;
-        let (_, named) = part(contract, calendar)?;
-        let offer = named.offer_sha256;
-        let is_closed = approved == Approved::Offer
-            || host.document().policies.closed_mandate == ClosedMandate::Always;
-        let limits = Constraints {
-            offer_sha256: is_closed.then_some(offer),
-            max_price: calendar.total,
-            ..Constraints::default()
-        };
-        // The same id in every run, so that a repeated confirmation matches its first receipt.
-        let id = offer.to_string().parse().expect("a hash is a valid id");
-        self.agent(host, id, limits)
-    }
 }
 
 /// The calendar's booking, which is made if it has not been.
@@ -364,7 +337,7 @@ fn holds(receipt: &Receipt, contract: &Contract) -> bool {
 }
 
 /// The member whose calendar this is, and what the contract says of that calendar.
-fn part<'a>(
+pub(super) fn part<'a>(
     contract: &'a Contract,
     calendar: &Calendar,
 ) -> Result<(&'a MemberName, &'a MemberCalendar), Error> {

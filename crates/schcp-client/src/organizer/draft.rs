@@ -1,6 +1,7 @@
 //! Holding every calendar and drawing up the contract, before any member is asked.
 
 use futures_util::future::join_all;
+use schcp_auth::Action;
 use schcp_contracts::{Contract, Offer};
 use schcp_types::{
     Approved, ContractToken, Duration, Endpoint, HoldRequest, HostKind, MeetingClaims, MeetingId,
@@ -12,6 +13,7 @@ use super::{
     Calendar, CalendarState, Invitee, Meeting, Organizer, Plan, Revision, Stage, can_meet,
 };
 use crate::agent::random;
+use crate::booker::advertised;
 use crate::{Agent, Error, Host, MeetingError};
 
 /// Time that is held at every calendar, on terms that the person has yet to agree to.
@@ -22,9 +24,9 @@ pub struct Draft {
 }
 
 /// One calendar's offer, and the agent that can let it go.
-struct Held {
-    agent: Agent,
-    offer: Offer,
+pub(super) struct Held {
+    pub(super) agent: Agent,
+    pub(super) offer: Offer,
 }
 
 impl Draft {
@@ -59,23 +61,42 @@ impl Organizer {
     /// [`Error::Meeting`] if the plan does not fit the invitees, and [`Error::AtCalendar`] if one
     /// of them does not hold the time.
     pub async fn draft(&self, invitees: &[Invitee], plan: Plan) -> Result<Draft, Error> {
-        can_meet(invitees)?;
-        let now = self.client.now();
-        in_time(now, plan.deadline, plan.start)?;
-        let place = plan.place.clone().or_else(|| venue(invitees));
-        let holding = invitees.iter().map(|invitee| self.hold(invitee, &plan, place.as_ref(), now));
-        let (held, failure) = split(join_all(holding).await);
-        let drawn_up = match failure {
-            Some(error) => Err(error),
-            None => self.draw_up(&held, plan),
-        };
-        match drawn_up {
+        self.draft_as(MeetingId::from_random(random()?), invitees, plan).await
+    }
+
+    pub(super) async fn draft_as(
+        &self,
+        id: MeetingId,
+        invitees: &[Invitee],
+        plan: Plan,
+    ) -> Result<Draft, Error> {
+        let held = self.hold_all(invitees, &plan).await?;
+        match self.draw_up(id, &held, plan) {
             Ok(meeting) => Ok(Draft { meeting, held }),
             Err(error) => {
                 let_go(&held, None).await;
                 Err(error)
             }
         }
+    }
+
+    /// Holds the time at every calendar, or else at none.
+    pub(super) async fn hold_all(
+        &self,
+        invitees: &[Invitee],
+        plan: &Plan,
+    ) -> Result<Vec<Held>, Error> {
+        can_meet(invitees)?;
+        let now = self.client.now();
+        in_time(now, plan.deadline, plan.start)?;
+        let place = plan.place.clone().or_else(|| venue(invitees));
+        let holding = invitees.iter().map(|invitee| self.hold(invitee, plan, place.as_ref(), now));
+        let (held, failure) = split(join_all(holding).await);
+        if let Some(error) = failure {
+            let_go(&held, None).await;
+            return Err(error);
+        }
+        Ok(held)
     }
 
     async fn hold(
@@ -98,7 +119,9 @@ impl Organizer {
             ttl: Some(plan.deadline.since(now)),
             place,
         };
-        let agent = self.open_agent(self.remember(&invitee.host))?;
+        let terms = advertised(&invitee.host, &invitee.service_id, plan.start);
+        let agent = self.agent_for(self.remember(&invitee.host), &Action::Hold { terms });
+        let agent = agent.map_err(|cause| cause.at(invitee.name()))?;
         let offer = agent.hold(&request).await.map_err(|cause| cause.at(invitee.name()))?;
         Ok(Held { agent, offer })
     }
@@ -112,9 +135,7 @@ impl Organizer {
         meeting: &Meeting,
         revision: Revision,
     ) -> Result<Draft, Error> {
-        if meeting.is_being_revised()
-            || matches!(meeting.stage, Stage::Cancelling | Stage::Cancelled)
-        {
+        if meeting.is_being_revised() || meeting.is_off() {
             return Err(MeetingError::NotRevisable.into());
         }
         let claims = meeting.contract()?.claims().clone();
@@ -183,9 +204,9 @@ impl Organizer {
         Ok(Some(Held { agent, offer }))
     }
 
-    fn draw_up(&self, held: &[Held], plan: Plan) -> Result<Meeting, Error> {
+    fn draw_up(&self, id: MeetingId, held: &[Held], plan: Plan) -> Result<Meeting, Error> {
         let mut members: Vec<_> = held.iter().map(|held| member(&held.offer)).collect();
-        let name = MemberName::Person(self.id());
+        let name = MemberName::Person(self.id()?);
         if members.iter().all(|member| member.name != name) {
             let organizer = Member { name, display_name: None, business: false, calendar: None };
             members.insert(0, organizer);
@@ -195,9 +216,9 @@ impl Organizer {
         let terms =
             offers.find(|terms| terms.host.owner.is_some()).ok_or(MeetingError::NoPerson)?;
         let claims = MeetingClaims {
-            iss: self.id(),
+            iss: self.id()?,
             iat: self.client.now().into(),
-            meeting_id: MeetingId::from_random(random()?),
+            meeting_id: id,
             revision: 1,
             title: plan.title,
             slot: terms.slot,
@@ -218,7 +239,7 @@ impl Organizer {
 
     /// The contract, unless one of the hosts would have to refuse it.
     fn sign(&self, claims: MeetingClaims, held: &[Held]) -> Result<Contract, Error> {
-        let contract = Contract::issue(claims, &self.person).map_err(MeetingError::Invalid)?;
+        let contract = Contract::issue(claims, self.person()?).map_err(MeetingError::Invalid)?;
         for Held { offer, .. } in held {
             if contract.member_for(offer.claims(), offer.sha256()).is_err() {
                 let name = offer.claims().host.name.clone();
@@ -325,6 +346,8 @@ fn calendar(host: &Host, offer: &Offer) -> Calendar {
         has_latest: false,
         has_ended: false,
         acceptance: None,
+        has_left: false,
+        mandate: None,
     }
 }
 

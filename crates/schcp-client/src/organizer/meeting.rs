@@ -111,9 +111,26 @@ impl Meeting {
 
     /// Decides to cancel everywhere. Store this, then [`advance`](crate::Organizer::advance).
     pub fn call_off(&mut self) {
-        if matches!(self.stage, Stage::Asking | Stage::Confirmed) {
+        if !self.is_off() {
             self.stage = Stage::Cancelling;
             self.setback = None;
+        } else if !self.unreachable().is_empty() {
+            self.stage = Stage::Cancelling;
+        }
+    }
+
+    /// Whether it is cancelled, or is being.
+    pub fn is_off(&self) -> bool {
+        matches!(self.stage, Stage::Cancelling | Stage::Cancelled)
+    }
+
+    /// Whether it waits for an [`advance`](crate::Organizer::advance). A cancellation stops
+    /// mattering once the meeting's time has passed.
+    pub fn needs_advancing(&self, now: Timestamp) -> bool {
+        match self.stage {
+            Stage::Asking => true,
+            Stage::Cancelling => self.is_to_come(now),
+            Stage::Confirmed | Stage::Cancelled => false,
         }
     }
 }
@@ -132,7 +149,8 @@ pub enum Stage {
     Confirmed,
     /// It is off, and some calendar has yet to hear so. Advance it again.
     Cancelling,
-    /// It is off at every calendar, except any that refuses to hear from the organizer.
+    /// It is off at every calendar, except any that refuses to hear from the organizer, or that
+    /// it was [closed](Meeting::close) on.
     Cancelled,
 }
 
@@ -193,6 +211,13 @@ pub struct Calendar {
     pub(super) has_ended: bool,
     /// Its owner's yes to the latest contract.
     pub(super) acceptance: Option<Token>,
+
+    // Release 0.1.0 wrote none of the members below.
+    /// Whether its owner, and not the organizer, ended its part.
+    #[serde(default)]
+    pub(super) has_left: bool,
+    /// The mandate of the agent that is trusted with the meeting.
+    pub(super) mandate: Option<Token>,
 }
 
 impl Calendar {

@@ -1,9 +1,12 @@
 //! Arranging a meeting across calendars, all called at once (spec §5.12).
 
 mod advance;
+mod authority;
 mod draft;
 mod meeting;
 mod plan;
+mod unsigned;
+mod way_on;
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -11,21 +14,21 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use canonical_jose::PrivateKey;
 use futures_util::future::try_join_all;
-use schcp_types::{
-    Capability, Constraints, HttpsUrl, Label, PrincipalId, Scope, Service, ServiceId, Slot,
-    Timestamp, TokenId,
-};
+use schcp_types::{Capability, HttpsUrl, Label, Service, ServiceId, Slot, Timestamp};
 
+use self::authority::Authority;
 pub use self::draft::Draft;
 pub use self::meeting::{Calendar, CalendarState, Meeting, Setback, Stage};
 pub use self::plan::{Plan, Revision};
+pub use self::unsigned::{Attendee, PreparedHold, UnsignedMeeting};
 use crate::agent::random;
-use crate::{Agent, Client, DiscoveryError, Error, Host, MeetingError, Target};
+use crate::{Booker, Client, DiscoveryError, Error, Host, Mandates, MeetingError, Target};
 
 /// The most that a contract lists, the organizer included.
 pub(crate) const MAX_MEMBERS: usize = 50;
 
-/// The person who calls a meeting. It signs the contract with their key, so it runs on their device.
+/// The person who calls a meeting, or [their agent](Self::for_agent). Only the person's key signs a
+/// contract.
 ///
 /// ```
 /// use schcp_client::types::{Approved, Duration};
@@ -52,8 +55,8 @@ pub(crate) const MAX_MEMBERS: usize = 50;
 /// ```
 pub struct Organizer {
     client: Client,
-    person: PrivateKey,
-    agent: Arc<PrivateKey>,
+    authority: Authority,
+    agent_key: Arc<PrivateKey>,
     hosts: Mutex<HashMap<HttpsUrl, Arc<Host>>>,
 }
 
@@ -91,10 +94,19 @@ impl Organizer {
     pub fn new(client: Client, person: PrivateKey) -> Result<Self, Error> {
         Ok(Self {
             client,
-            person,
-            agent: PrivateKey::from_seed(&random()?).into(),
+            authority: Authority::Person(person.into()),
+            agent_key: PrivateKey::from_seed(&random()?).into(),
             hosts: Mutex::default(),
         })
+    }
+
+    /// An organizer that never holds the person's key. Under its `mandates` it finds times and
+    /// [prepares](Self::prepare) meetings, and it advances those that it is
+    /// [entrusted](Self::entrust) with.
+    pub fn for_agent(client: Client, mandates: Mandates) -> Self {
+        let agent_key = mandates.agent_key.clone();
+        let booker = Booker::for_agent(client.clone(), mandates);
+        Self { client, authority: Authority::Agent(booker), agent_key, hosts: Mutex::default() }
     }
 
     /// The slots in `window` that are free at every calendar, earliest first.
@@ -123,14 +135,13 @@ impl Organizer {
         invitee: &Invitee,
         window: Range<Timestamp>,
     ) -> Result<BTreeSet<(Timestamp, Option<Timestamp>)>, Error> {
-        let agent = self.open_agent(self.remember(&invitee.host))?;
-        let slots = agent.slots(&invitee.service_id, window).await;
+        let host = self.remember(&invitee.host);
+        let slots = match &self.authority {
+            Authority::Person(_) => self.open_agent(host)?.slots(&invitee.service_id, window).await,
+            Authority::Agent(booker) => booker.slots(&host, &invitee.service_id, window).await,
+        };
         let slots = slots.map_err(|cause| cause.at(invitee.name()))?;
         Ok(slots.iter().map(|free| (free.slot.start, free.slot.end)).collect())
-    }
-
-    fn id(&self) -> PrincipalId {
-        PrincipalId(self.person.public_key().thumbprint())
     }
 
     fn hosts(&self) -> MutexGuard<'_, HashMap<HttpsUrl, Arc<Host>>> {
@@ -143,33 +154,26 @@ impl Organizer {
         host
     }
 
-    /// The calendar's host, which is discovered again if its document is stale.
+    /// The calendar's host, unless it has left the endpoint that the contract names.
     async fn host(&self, calendar: &Calendar) -> Result<Arc<Host>, Error> {
-        let known = self.hosts().get(&calendar.source).cloned();
-        let host = match known {
-            Some(host) if !host.is_stale(self.client.now()) => host,
-            _ => {
-                let target = Target::Listing(calendar.source.clone());
-                let fresh = self.client.unguarded().discover(&target).await?;
-                self.remember(&fresh)
-            }
-        };
+        let host = self.host_at(&calendar.source).await?;
         if host.document().endpoint != calendar.endpoint {
             return Err(DiscoveryError::EndpointChanged(calendar.source.clone()).into());
         }
         Ok(host)
     }
 
-    /// An agent whose mandate has no limits.
-    fn open_agent(&self, host: Arc<Host>) -> Result<Agent, Error> {
-        self.agent(host, TokenId::from_random(random()?), Constraints::default())
-    }
-
-    fn agent(&self, host: Arc<Host>, id: TokenId, limits: Constraints) -> Result<Agent, Error> {
-        let scope = vec![Scope::Hold, Scope::Book, Scope::Reschedule, Scope::Cancel];
-        let scope = scope.try_into().expect("four scopes fit");
-        let agent = Agent::sharing(self.client.clone(), host, self.agent.clone());
-        agent.granted_by(&self.person, id, scope, limits)
+    /// The host at `source`, which is discovered again if its document is stale.
+    async fn host_at(&self, source: &HttpsUrl) -> Result<Arc<Host>, Error> {
+        let known = self.hosts().get(source).cloned();
+        match known {
+            Some(host) if !host.is_stale(self.client.now()) => Ok(host),
+            _ => {
+                let target = Target::Listing(source.clone());
+                let fresh = self.client.unguarded().discover(&target).await?;
+                Ok(self.remember(&fresh))
+            }
+        }
     }
 }
 

@@ -1,9 +1,10 @@
 //! What an organizer asks for.
 
 use schcp_types::{Label, Place, Timestamp};
+use serde::{Deserialize, Serialize};
 
 /// A meeting that is wanted.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plan {
     /// What it is.

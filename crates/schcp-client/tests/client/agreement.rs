@@ -141,7 +141,7 @@ async fn an_offer_that_was_left_or_declined_cannot_come_back() {
     shop.answer(true).await;
     booking.refresh(&person).await.unwrap();
     assert_eq!(booking.terms().slot.start, at("14:00"));
-    booking.refresh(&on(&booking.first_offer().clone(), 3)).await.unwrap();
+    booking.refresh(&on(&booking.first_offer().unwrap().clone(), 3)).await.unwrap();
     assert_eq!(booking.standing(), Standing::Changed);
 }
 

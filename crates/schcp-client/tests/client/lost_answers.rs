@@ -34,7 +34,7 @@ async fn a_booking_that_was_made_is_found_as_it_is_now() {
         let mut late = booking.clone();
         booking.refresh(&person).await.unwrap();
         assert_eq!(booking.standing(), Standing::Booked(Confirmed), "{ids:?}");
-        let hold_id = booking.first_offer().claims().hold_id.clone();
+        let hold_id = booking.first_offer().unwrap().claims().hold_id.clone();
         assert_eq!(booking.id() == Some(&hold_id.clone().into()), ids == Ids::OfTheHold);
 
         // The host's stored answer still says confirmed.

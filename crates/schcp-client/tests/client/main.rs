@@ -1,6 +1,7 @@
 //! The client at real hosts in this process, through networks and hosts that misbehave.
 
 mod agreement;
+mod allowances;
 mod dishonest;
 mod false_receipts;
 #[cfg(feature = "guard")]
@@ -12,6 +13,7 @@ mod mandates;
 mod model;
 mod network;
 mod other_ids;
+mod pages;
 mod retries;
 mod shop;
 mod webhooks;

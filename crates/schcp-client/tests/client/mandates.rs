@@ -50,7 +50,7 @@ async fn an_offer_that_needs_approval_stays_held_until_a_closed_mandate_comes() 
     let mut booking = shop.decide(&unapproved, "10:00").await;
     assert_eq!(refused(booking.confirm(&unapproved).await), Reason::OfferApprovalRequired);
     assert_eq!(booking.standing(), Standing::Held);
-    let closed = granting(&shop, Permission::to_accept(booking.first_offer()));
+    let closed = granting(&shop, Permission::to_accept(booking.first_offer().unwrap()));
     booking.confirm(&agent(&shop, &[&open, &closed])).await.unwrap();
     assert_eq!(booking.receipt().unwrap().claims().consent.approved, Approved::Offer);
 

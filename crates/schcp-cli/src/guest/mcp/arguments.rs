@@ -78,3 +78,52 @@ pub(super) struct Cancel {
     /// What book returned as `reference`.
     pub(super) reference: Label,
 }
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct FindMeetingTimes {
+    /// Each member's calendar, as a domain or listing URL: the person's own too if they have one,
+    /// and any business to meet at. Add #SERVICE to choose a service at one calendar.
+    pub(super) calendars: Vec<String>,
+    /// The service's id, at each calendar that has it. Leave it out to be told what there is.
+    pub(super) service: Option<ServiceId>,
+    /// From this date or time, in the person's zone unless it has an offset. The default is now.
+    pub(super) from: Option<String>,
+    /// Until this date or time. The default is a week later.
+    pub(super) to: Option<String>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DraftMeeting {
+    /// As for find_meeting_times.
+    pub(super) calendars: Vec<String>,
+    pub(super) service: Option<ServiceId>,
+    /// What the meeting is, as the members will see it.
+    pub(super) title: Label,
+    /// A start that find_meeting_times gave.
+    pub(super) start: String,
+    /// The name of the place. This or `address` is needed, unless one of the calendars is a business.
+    pub(super) place: Option<Label>,
+    /// The address of the place.
+    pub(super) address: Option<Note>,
+    /// When it lapses unless all have accepted. The default is in two days, or at the start.
+    pub(super) answer_by: Option<String>,
+    /// Whether each member must answer in person, and no standing rule of theirs may.
+    #[serde(default)]
+    pub(super) person_required: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct ShowMeeting {
+    /// What draft_meeting returned as `reference`.
+    pub(super) reference: Option<Label>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CancelMeeting {
+    /// What draft_meeting returned as `reference`.
+    pub(super) reference: Label,
+}

@@ -13,7 +13,7 @@ use super::tools::{Tools, time};
 use crate::guest::booking_file::{BookingFile, BookingRecord};
 use crate::guest::list::{Listed, ask_about, save_news};
 use crate::guest::report::not_saved;
-use crate::{home, system};
+use crate::system;
 
 /// More would crowd a model's context, and it can ask for the next page.
 const PAGE_LENGTH: usize = 20;
@@ -26,8 +26,8 @@ impl Tools {
             None => self.create_file(&booker, asked).await?,
         };
         let outcome = file.record.booking.confirm(&booker).await;
-        let needed = Permission::to_accept(file.record.booking.first_offer());
-        self.finish(file, outcome, Some(needed))
+        let needed = file.record.booking.first_offer().map(Permission::to_accept);
+        self.finish(file, outcome, needed)
     }
 
     pub(super) async fn show(self, asked: Show, person: Person) -> Result<Value, Refused> {
@@ -150,9 +150,9 @@ impl Tools {
             let needed = Permission::to_accept(offered.offer());
             self.refuse(error, offered.host().document(), Some(&needed))
         })?;
+        let key = self.0.credentials.persons_key_file(booking.principal()).map_err(local)?;
         let record = BookingRecord { agent: Some(self.0.credentials.thumbprint()), booking };
-        let key = home::path(home::KEY).map_err(local)?;
-        BookingFile::create_for(record, &self.0.routes, key).await.map_err(local)
+        BookingFile::create_for(record, &self.0.clients.routes(), key).await.map_err(local)
     }
 
     /// One of this agent's bookings, once no other call or command has it.

@@ -2,7 +2,7 @@
 
 use cli_support::agent::Refused;
 use schcp_client::Error;
-use schcp_types::{Code, Limited, Reason, Refusal, Remedy};
+use schcp_types::{Code, DiscoveryDocument, Limited, Reason, Refusal, Remedy};
 
 use crate::guest::display::{ADDRESS_LIMIT, limited, ways_to_reach};
 use crate::guest::misuse::{Misuse, Names};
@@ -19,6 +19,26 @@ pub(super) fn needs_mandate(error: &Error) -> bool {
             is_about_mandate(refusal) || refusal.code == Code::OfferApprovalRequired
         }
         _ => false,
+    }
+}
+
+/// Whether the assistant has no right to book there at all, so that no narrower mandate is of use.
+pub(super) fn needs_allowing(error: &Error) -> bool {
+    let (Error::Refused(refusal) | Error::NotAllowed(refusal)) = error else {
+        return false;
+    };
+    let reasons = [Reason::MandateMissing, Reason::MandateExpired, Reason::MandateRevoked];
+    reasons.into_iter().any(|reason| refusal.is(reason))
+}
+
+/// The command by which the person lets their assistant book at `host`.
+pub(super) fn allow_command(host: &DiscoveryDocument) -> Option<String> {
+    match (&host.host.domain, &host.operator) {
+        (Some(domain), _) => Some(format!("schcp allow {domain}")),
+        (None, Some(operator)) => {
+            Some(format!("schcp allow {} --host={}", operator.domain, host.host.id))
+        }
+        (None, None) => None,
     }
 }
 
@@ -52,7 +72,9 @@ fn remedies(refusal: &Refusal, command: Option<&str>) -> String {
     // The command ends its line, so that nothing after it is taken for part of it.
     let how = command.map(|command| format!(" They run: {command}\n")).unwrap_or_default();
     let mut sentences = Vec::new();
-    if is_about_mandate(refusal) {
+    if refusal.is(Reason::MandateRevoked) {
+        sentences.push(format!("Stop, and tell the person. Only they can allow you again.{how}"));
+    } else if is_about_mandate(refusal) {
         sentences.push(format!("Stay within the mandate, or ask the person to allow this.{how}"));
     } else if refusal.code == Code::OfferApprovalRequired {
         sentences.push(format!(
@@ -88,10 +110,13 @@ fn sentence(remedy: &Remedy) -> Option<String> {
 /// Arguments that cannot be used, each named as the tools name it.
 pub(super) fn unusable(error: impl Into<anyhow::Error>) -> Refused {
     let error = error.into();
-    match error.downcast_ref::<Misuse>() {
-        Some(misuse) => Refused::invalid_arguments(misuse.describe(&ARGUMENTS)),
-        None => Refused::invalid_arguments(error),
-    }
+    let describe = |cause: &(dyn std::error::Error + 'static)| match cause.downcast_ref::<Misuse>()
+    {
+        Some(misuse) => misuse.describe(&ARGUMENTS),
+        None => cause.to_string(),
+    };
+    let causes: Vec<_> = error.chain().map(describe).collect();
+    Refused::invalid_arguments(causes.join(": "))
 }
 
 /// A fault on this machine, before anything was sent.

@@ -2,9 +2,11 @@
 
 use cli_support::agent::Refused;
 use schcp_client::{Booking, Offered, Standing};
+use schcp_types::DiscoveryDocument;
 use serde_json::{Value, json};
 
 use crate::guest::booking_file::BookingFile;
+use crate::guest::details::asked_by;
 use crate::guest::report;
 use crate::local_time::show_slot;
 
@@ -17,6 +19,18 @@ pub(super) fn offer(offered: &Offered) -> Value {
         "expires_at": terms.exp.instant(),
         "terms": terms,
     })
+}
+
+/// `answer` with what the host would like to know of the person, if anything.
+pub(super) fn with_what_is_asked(mut answer: Value, host: &DiscoveryDocument) -> Value {
+    if let Some(asked) = asked_by(host) {
+        answer["host_asks_for"] = json!(host.missing_details(None));
+        answer["next"] = json!(format!(
+            "The host asks for {asked}. Pass what the person is willing to give as `guest` to \
+            book. Make nothing up: it books without them too."
+        ));
+    }
+    answer
 }
 
 /// A booking's JSON, with its time in words.
@@ -47,7 +61,8 @@ pub(super) fn standing(file: &BookingFile) -> Refused {
     let ask_host = "Tell the person not to count on it, and to ask the host.";
     let (code, remedy) = match booking.standing() {
         Standing::Held | Standing::Unanswered => {
-            let offer = booking.first_offer().sha256();
+            let offer = booking.first_offer().map(|offer| offer.sha256().to_string());
+            let offer = offer.unwrap_or_default();
             ("unanswered", format!("Call book with offer_sha256 {offer}, or call cancel."))
         }
         Standing::NeverBooked => ("never_booked", "Hold a slot again if it is wanted.".into()),

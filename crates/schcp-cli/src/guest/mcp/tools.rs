@@ -5,54 +5,42 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use canonical_jose::Sha256Digest;
 use cli_support::agent::{Person, Refused};
-use crawlcheck_guard::Guard;
-use public_http::Route;
-use schcp_client::{Booker, Client, Error, Host, Offered, Permission, Target, place_for};
+use schcp_client::{Booker, Error, Host, Offered, Permission, Target, place_for};
 use schcp_types::{
     Authorization, AvailabilityRequest, DiscoveryDocument, HoldRequest, HostId, Reason, Service,
     ServiceId, Timestamp,
 };
 use serde_json::{Value, json};
+use tokio::sync::Notify;
 
 use super::arguments::{FindSlots, Hold, Release};
+use super::clients::Clients;
 use super::credentials::Credentials;
-use super::remedies::{explain, needs_mandate, unusable};
+use super::remedies::{allow_command, explain, needs_allowing, needs_mandate, unusable};
 use super::results;
 use crate::guest::misuse::Misuse;
 use crate::guest::{Window, choose_service, target};
 use crate::{local_time, system};
 
 /// More would crowd a model's context, and it can ask from a later time.
-const MAX_SLOTS: usize = 40;
+pub(super) const MAX_SLOTS: usize = 40;
 
 #[derive(Clone)]
 pub(super) struct Tools(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     pub(super) credentials: Credentials,
-    pub(super) routes: Vec<Route>,
-    /// It remembers the person's answers to the guard from one call to the next.
-    client: Client,
-    guard: Option<Guard>,
-    allow_warn: bool,
+    pub(super) clients: Clients,
+    /// Tells the carrier that a meeting is likely to have news soon.
+    pub(super) meeting_touched: Notify,
     /// Holds that have not expired.
     holds: Mutex<HashMap<Sha256Digest, Offered>>,
 }
 
 impl Tools {
-    pub(super) fn new(
-        credentials: Credentials,
-        client: Client,
-        routes: Vec<Route>,
-        guard: Option<Guard>,
-        allow_warn: bool,
-    ) -> Self {
-        let client = match &guard {
-            Some(guard) => client.with_guard(guard.clone(), allow_warn),
-            None => client,
-        };
-        let holds = Mutex::default();
-        Self(Arc::new(Shared { credentials, routes, client, guard, allow_warn, holds }))
+    pub(super) fn new(credentials: Credentials, clients: Clients) -> Self {
+        let meeting_touched = Notify::new();
+        Self(Arc::new(Shared { credentials, clients, meeting_touched, holds: Mutex::default() }))
     }
 
     pub(super) async fn find_slots(
@@ -75,13 +63,14 @@ impl Tools {
             let when = local_time::show_slot(free.slot, page.timezone);
             slots.push(json!({ "start": free.slot.start, "when": when, "total": free.total }));
         }
-        Ok(json!({
+        let answer = json!({
             "host": document.host.name,
             "only_the_operator_vouches_for_it": host.authorization() == Authorization::OperatorAsserted,
             "service": service,
             "slots": slots,
             "more_from": page.slots.get(MAX_SLOTS).map(|next| next.slot.start).or(page.more_from),
-        }))
+        });
+        Ok(results::with_what_is_asked(answer, document))
     }
 
     pub(super) async fn hold(self, asked: Hold, person: Person) -> Result<Value, Refused> {
@@ -104,7 +93,7 @@ impl Tools {
             }
             Err(error) => return Err(explain(error, None)),
         };
-        let answer = results::offer(&offered);
+        let answer = results::with_what_is_asked(results::offer(&offered), host.document());
         self.holds().insert(offered.offer().sha256(), offered);
         Ok(answer)
     }
@@ -134,7 +123,7 @@ impl Tools {
     /// The agent for one call, with the mandates as they are now.
     pub(super) fn booker(&self, person: &Person) -> Booker {
         let (mandates, _) = self.0.credentials.mandates();
-        Booker::for_agent(self.client(person), mandates)
+        Booker::for_agent(self.0.clients.for_call(person), mandates)
     }
 
     /// With the command by which the person can grant what is `needed`, if a mandate is the cause.
@@ -145,7 +134,10 @@ impl Tools {
         needed: Option<&Permission>,
     ) -> Refused {
         let credentials = &self.0.credentials;
-        let command = needed.map(|needed| credentials.command_for(needed, &host.endpoint));
+        let command = match allow_command(host) {
+            Some(allow) if credentials.is_assistant() && needs_allowing(&error) => Some(allow),
+            _ => needed.map(|needed| credentials.command_for(needed, &host.endpoint)),
+        };
         let has_none = matches!(&error, Error::NotAllowed(why) if why.is(Reason::MandateMissing));
         let mut refused = explain(error, command.as_deref());
         if has_none && let (_, Some(fault)) = credentials.mandates() {
@@ -169,21 +161,11 @@ impl Tools {
     ) -> Result<(Host, Service), Refused> {
         let named: Target = host.parse().map_err(unusable)?;
         let target = target(named, id).map_err(unusable)?;
-        let discovered = self.client(person).discover(&target).await;
+        let discovered = self.0.clients.for_call(person).discover(&target).await;
         let host = discovered.map_err(|error| explain(error, None))?;
         let service = choose_service(host.document().services.iter(), service.as_ref());
         let service = service.map_err(unusable)?.clone();
         Ok((host, service))
-    }
-
-    /// It puts the guard's questions to this call's person, and stops if they cancel the call.
-    fn client(&self, person: &Person) -> Client {
-        let mut client = self.0.client.clone();
-        if let Some(guard) = &self.0.guard {
-            client = client.with_guard(person.confirming(guard), self.0.allow_warn);
-        }
-        let person = person.clone();
-        client.abandon_when(move || person.has_cancelled())
     }
 
     fn holds(&self) -> MutexGuard<'_, HashMap<Sha256Digest, Offered>> {

@@ -3,8 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::ensure;
+use canonical_jose::Thumbprint;
 use public_http::Route;
 use schcp_client::Meeting;
+use schcp_types::MeetingId;
 use serde::{Deserialize, Serialize};
 
 use crate::guest::saved::{Record, SavedFile};
@@ -14,6 +16,8 @@ pub(crate) type MeetingFile = SavedFile<MeetingRecord>;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct MeetingRecord {
+    /// The agent that carries it for the person, if one does.
+    pub(crate) agent: Option<Thumbprint>,
     pub(crate) meeting: Meeting,
 }
 
@@ -29,14 +33,14 @@ impl Record for MeetingRecord {
 
 impl MeetingFile {
     pub(super) async fn create_for(
-        meeting: Meeting,
+        record: MeetingRecord,
         routes: &[Route],
         key: PathBuf,
     ) -> anyhow::Result<Self> {
         home::make_folder(&home::path(MeetingRecord::FOLDER)?)?;
-        let path = Self::path_of(&format!("{:.8}", meeting.contract()?.claims().meeting_id))?;
+        let path = Self::path_of(&reference_of(&record.meeting.contract()?.claims().meeting_id))?;
         let lock = Self::lock(&path).await?;
-        Self::create(path, lock, MeetingRecord { meeting }, routes, key)
+        Self::create(path, lock, record, routes, key)
     }
 
     /// Waits for any other run that has it open.
@@ -48,4 +52,9 @@ impl MeetingFile {
         );
         Self::open(&path).await
     }
+}
+
+/// A meeting keeps the reference that it had as a draft.
+pub(super) fn reference_of(id: &MeetingId) -> String {
+    format!("{id:.8}")
 }

@@ -11,7 +11,7 @@ use schcp_types::ServiceId;
 use crate::guest::choose_service;
 
 #[derive(Args)]
-pub(super) struct Members {
+pub(crate) struct Members {
     /// Each calendar's domain or listing URL, your own too; add #SERVICE to choose one there
     #[arg(value_name = "CALENDAR", required = true)]
     calendars: Vec<Named>,
@@ -40,7 +40,14 @@ impl FromStr for Named {
 }
 
 impl Members {
-    pub(super) async fn find(&self, client: &Client) -> anyhow::Result<Vec<Invitee>> {
+    /// Each of `calendars` is as the command line takes it.
+    pub(crate) fn parse(calendars: &[String], service: Option<ServiceId>) -> anyhow::Result<Self> {
+        ensure!(!calendars.is_empty(), "name at least one calendar");
+        let calendars = calendars.iter().map(|text| text.parse()).collect::<Result<_, _>>()?;
+        Ok(Self { calendars, service })
+    }
+
+    pub(crate) async fn find(&self, client: &Client) -> anyhow::Result<Vec<Invitee>> {
         let finding = self.calendars.iter().map(|named| self.find_one(client, named));
         let invitees = try_join_all(finding).await?;
         if let Some(id) = &self.service {

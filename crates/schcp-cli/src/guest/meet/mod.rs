@@ -1,18 +1,27 @@
 //! `schcp meet`
 
+mod drafts;
 mod file;
 mod members;
+mod settle;
 mod standing;
 
 use clap::{Args, Subcommand};
 use cli_support::{Exit, print_json, warn};
-use schcp_client::{Draft, Meeting, Organizer, Plan, Revision};
-use schcp_types::{AvailableSlot, Duration, Label, Note, Place, PlaceKind, Timestamp, Zone};
+use schcp_client::{Commitments, Draft, Meeting, Organizer, Plan, Revision};
+use schcp_types::{
+    AvailableSlot, Duration, Label, Note, Place, PlaceKind, Slot, Timestamp, UnixTime, Zone,
+};
 
+use self::drafts::Sign;
+pub(super) use self::drafts::{DraftFile, DraftRecord};
 pub(super) use self::file::MeetingFile;
-use self::members::Members;
+use self::file::MeetingRecord;
+pub(super) use self::members::Members;
+use self::settle::{Again, Close, Resume};
 use self::standing::{Following, list};
-pub(super) use self::standing::{as_json, stage};
+pub(super) use self::standing::{LONGEST_PAUSE, PAUSE_STEP, as_json, stage};
+use super::booking_file::BookingFile;
 use super::display::{contract_lines, print_slots, show_terms};
 use super::options::{Common, Window};
 use super::person::Agreement;
@@ -23,16 +32,22 @@ const USUAL_PATIENCE: Duration = Duration::days(2);
 
 #[derive(Subcommand)]
 pub(crate) enum Meet {
-    /// List the times that are free at every calendar
+    /// List the times that are free at every calendar, and clear of your own bookings
     Slots(Slots),
     /// Hold a time at every calendar, and ask each member
     New(Box<New>),
+    /// Read and sign a meeting that your assistant drafted
+    Sign(Sign),
     /// See who has answered; commit if all have accepted, or cancel if it cannot happen
-    Resume(Saved),
+    Resume(Resume),
     /// Ask the members about a new time or title
     Revise(Revise),
+    /// Ask the same members to a new meeting, without any who dropped out
+    Again(Box<Again>),
     /// Cancel it at every calendar
     Cancel(Saved),
+    /// Cancel it where that can be done, and give up on a host that is gone for good
+    Close(Close),
     /// List the meetings that you organize, as last seen
     List(Common),
 }
@@ -42,17 +57,12 @@ impl Meet {
         match self {
             Self::Slots(slots) => slots.run().await,
             Self::New(new) => new.run().await,
-            Self::Resume(saved) => {
-                let (organizer, file) = saved.open().await?;
-                saved.following.follow(&organizer, file).await
-            }
+            Self::Sign(sign) => sign.run().await,
+            Self::Resume(resume) => resume.run().await,
             Self::Revise(revise) => revise.run().await,
-            Self::Cancel(saved) => {
-                let (organizer, mut file) = saved.open().await?;
-                file.record.meeting.call_off();
-                file.write()?;
-                saved.following.follow_cancellation(&organizer, file).await
-            }
+            Self::Again(again) => again.run().await,
+            Self::Cancel(saved) => saved.cancel().await,
+            Self::Close(close) => close.run().await,
             Self::List(common) => list(&common),
         }
     }
@@ -77,7 +87,9 @@ impl Slots {
         let window = self.window.resolve(zone, client.now())?;
         let invitees = self.members.find(&client).await?;
         let organizer = Organizer::new(client, key_file::read_private(&self.key.path()?)?)?;
-        let slots = organizer.common_slots(&invitees, window).await?;
+        let mut slots = organizer.common_slots(&invitees, window).await?;
+        let commitments = commitments()?;
+        slots.retain(|&slot| !commitments.clashes_with(slot));
         let free: Vec<_> =
             slots.iter().map(|&slot| AvailableSlot { slot, price: None, total: None }).collect();
         if self.common.json { print_json(&slots) } else { print_slots(&free, zone) }?;
@@ -95,12 +107,8 @@ pub(crate) struct New {
     /// The start, such as "2027-06-07 09:00" [default: the first common time, an hour or more ahead]
     #[arg(long, value_name = "TIME")]
     at: Option<String>,
-    /// The name of the place [default: the business, if one is a member]
-    #[arg(long, value_name = "NAME")]
-    place: Option<Label>,
-    /// The address of the place
-    #[arg(long)]
-    address: Option<Note>,
+    #[command(flatten)]
+    venue: Venue,
     /// Let no rule answer for a person
     #[arg(long)]
     person_required: bool,
@@ -128,7 +136,8 @@ impl New {
             None => {
                 let free =
                     organizer.common_slots(&invitees, soon..soon + Duration::days(30)).await?;
-                free.first().map(|slot| slot.start)
+                let commitments = commitments()?;
+                free.iter().find(|&&slot| !commitments.clashes_with(slot)).map(|slot| slot.start)
             }
         };
         let Some(start) = start else {
@@ -137,16 +146,16 @@ impl New {
             );
             return Ok(Exit::No);
         };
-        let is_named = self.place.is_some() || self.address.is_some();
-        let place = Place { kind: PlaceKind::Elsewhere, name: self.place, address: self.address };
         let plan = Plan::new(self.title, start, self.asking.deadline(start, zone)?)
-            .with_place(is_named.then_some(place))
+            .with_place(self.venue.place())
             .with_person_required(self.person_required);
         let draft = organizer.draft(&invitees, plan).await?;
-        let Some(meeting) = self.asking.agree(draft, zone).await? else {
+        warn_of_clash(draft.contract()?.claims().slot)?;
+        let Some(meeting) = agree(&self.asking.agreement, draft, zone).await? else {
             return Ok(Exit::No);
         };
-        let file = MeetingFile::create_for(meeting, &routes, key).await?;
+        let record = MeetingRecord { agent: None, meeting };
+        let file = MeetingFile::create_for(record, &routes, key).await?;
         self.following.follow(&organizer, file).await
     }
 }
@@ -181,7 +190,7 @@ impl Revise {
         let deadline = self.asking.deadline(first_start, zone)?;
         let revision = Revision::new(deadline).with_title(self.title).with_start(start);
         let draft = organizer.draft_revision(&file.record.meeting, revision).await?;
-        let Some(meeting) = self.asking.agree(draft, zone).await? else {
+        let Some(meeting) = agree(&self.asking.agreement, draft, zone).await? else {
             return Ok(Exit::No);
         };
         file.record.meeting = meeting;
@@ -200,10 +209,7 @@ pub(crate) struct Saved {
 
 impl Saved {
     async fn open(&self) -> anyhow::Result<(Organizer, MeetingFile)> {
-        let file = MeetingFile::open_named(&self.meeting).await?;
-        let (client, _) = self.following.common.client(file.routes()?).await?;
-        let organizer = Organizer::new(client, key_file::read_private(file.key())?)?;
-        Ok((organizer, file))
+        settle::open(&self.meeting, &self.following.common).await
     }
 }
 
@@ -218,30 +224,76 @@ struct Asking {
 
 impl Asking {
     fn deadline(&self, start: Timestamp, zone: Zone) -> anyhow::Result<Timestamp> {
-        if let Some(time) = &self.answer_by {
-            return local_time::parse(time, zone);
-        }
-        // In whole seconds.
-        let usual = schcp_types::UnixTime::from(system::now() + USUAL_PATIENCE).instant();
-        Ok(usual.min(start))
+        deadline(self.answer_by.as_deref(), start, zone)
     }
+}
 
-    /// The meeting if the person agrees to the draft, which is otherwise abandoned.
-    async fn agree(&self, draft: Draft, zone: Zone) -> anyhow::Result<Option<Meeting>> {
-        let contract = draft.contract()?;
-        let offers: Vec<_> = draft.offers().collect();
-        for (offer, host) in offers.iter().filter(|(offer, _)| offer.claims().total.is_some()) {
-            show_terms(offer, host, zone);
-        }
-        warn(&contract.claims().title);
-        contract_lines(&contract, zone).iter().for_each(warn);
-        match self.agreement.seek("Ask them?".into(), &offers).await {
-            Some(approved) => Ok(Some(draft.agree(approved))),
-            None => {
-                draft.abandon().await;
-                warn("Nobody was asked.");
-                Ok(None)
-            }
+#[derive(Args)]
+pub(super) struct Venue {
+    /// The name of the place [default: the business, if one is a member]
+    #[arg(long, value_name = "NAME")]
+    pub(super) place: Option<Label>,
+    /// The address of the place
+    #[arg(long)]
+    pub(super) address: Option<Note>,
+}
+
+impl Venue {
+    pub(super) fn place(self) -> Option<Place> {
+        let is_named = self.place.is_some() || self.address.is_some();
+        let place = Place { kind: PlaceKind::Elsewhere, name: self.place, address: self.address };
+        is_named.then_some(place)
+    }
+}
+
+/// When a meeting at `start` lapses unless all have accepted.
+pub(super) fn deadline(
+    typed: Option<&str>,
+    start: Timestamp,
+    zone: Zone,
+) -> anyhow::Result<Timestamp> {
+    if let Some(time) = typed {
+        return local_time::parse(time, zone);
+    }
+    // In whole seconds.
+    let usual = UnixTime::from(system::now() + USUAL_PATIENCE).instant();
+    Ok(usual.min(start))
+}
+
+/// The times that the person's saved bookings and meetings keep.
+pub(super) fn commitments() -> anyhow::Result<Commitments> {
+    let mut commitments = Commitments::default();
+    for file in BookingFile::all()?.into_iter().flatten() {
+        commitments.add_booking(&file.record.booking);
+    }
+    for file in MeetingFile::all()?.into_iter().flatten() {
+        commitments.add_meeting(&file.record.meeting);
+    }
+    Ok(commitments)
+}
+
+fn warn_of_clash(slot: Slot) -> anyhow::Result<()> {
+    if commitments()?.clashes_with(slot) {
+        warn("This overlaps something that you have booked. `schcp show` lists it.");
+    }
+    Ok(())
+}
+
+/// The meeting if the person agrees to the draft, which is otherwise abandoned.
+async fn agree(agreement: &Agreement, draft: Draft, zone: Zone) -> anyhow::Result<Option<Meeting>> {
+    let contract = draft.contract()?;
+    let offers: Vec<_> = draft.offers().collect();
+    for (offer, host) in offers.iter().filter(|(offer, _)| offer.claims().total.is_some()) {
+        show_terms(offer, host, zone);
+    }
+    warn(&contract.claims().title);
+    contract_lines(&contract, zone).iter().for_each(warn);
+    match agreement.seek("Ask them?".into(), &offers).await {
+        Some(approved) => Ok(Some(draft.agree(approved))),
+        None => {
+            draft.abandon().await;
+            warn("Nobody was asked.");
+            Ok(None)
         }
     }
 }
