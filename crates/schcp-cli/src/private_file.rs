@@ -103,7 +103,8 @@ pub(crate) fn sweep(folder: &Path) {
 }
 
 fn open_lock(path: &Path) -> io::Result<File> {
-    File::options().create(true).append(true).open(path.with_extension("lock"))
+    // Windows cannot lock a file that is open only for appending.
+    File::options().create(true).read(true).append(true).open(path.with_extension("lock"))
 }
 
 /// One name for each file, so that kills cannot pile them up.

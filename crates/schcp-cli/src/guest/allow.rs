@@ -52,7 +52,7 @@ impl Allow {
         if self.targets.is_empty() {
             return list(self.common.json, zone);
         }
-        let (client, routes) = self.common.client(Vec::new()).await?;
+        let (client, routes) = self.common.client(AllowanceFile::all_routes()).await?;
         let finding = self.targets.iter().map(async |named| {
             let target = target(named.clone(), self.host.clone())?;
             anyhow::Ok(client.discover(&target).await?)
@@ -105,7 +105,7 @@ impl Allow {
         if let Err(needed @ AllowanceError::CeilingNeeded(price)) = limits.check(document) {
             let currency = price.currency();
             ensure!(can_ask(), "{needed}; give it with --max-price 'AMOUNT {currency}'");
-            warn(format_args!("{} has these prices, before taxes:", document.host.name));
+            warn(format_args!("{} states prices:", document.host.name));
             show_services(host, &limits);
             let question = format!("What is the most that one booking may cost, in {currency}?");
             let answer = typed(question).await.context("no ceiling was given")?;
@@ -162,7 +162,7 @@ fn show_limits(allowance: &Allowance, host: &Host, limits: &AllowanceLimits, zon
         Some(ceiling) => warn(format_args!(
             "  Agree to {ceiling} for each booking, taxes included, for any number of bookings. It pays nothing."
         )),
-        None => warn("  Agree to no price."),
+        None => warn("  Book only what has no price"),
     }
     if let Some(last_end) = allowance.constraints().not_after {
         warn(format_args!("  Book no time after {}", show(last_end, zone)));

@@ -53,7 +53,12 @@ impl AllowanceFile {
     pub(super) fn all_routes() -> Vec<Route> {
         let mut files: Vec<_> = Self::all().into_iter().flatten().flatten().collect();
         files.sort_by_key(|file| (file.record.allowance.signed_at(), file.reference()));
-        files.iter().flat_map(|file| file.routes().unwrap_or_default()).collect()
+        let mut routes: Vec<Route> = Vec::new();
+        for route in files.iter().flat_map(|file| file.routes().unwrap_or_default()) {
+            routes.retain(|earlier| *earlier != route);
+            routes.push(route);
+        }
+        routes
     }
 }
 

@@ -46,7 +46,7 @@ fn an_adapter_that_does_no_work_passes_nothing() {
         let script =
             format!(r#"while read -r _; do echo '{{"id":'$((id += 1))',{member}}}'; done"#);
         let (exit, report, _) = through(&["sh", "-c", &script]);
-        assert_eq!((exit, &report["passed"], files(&report, status).len()), (1, &0.into(), 14));
+        assert_eq!((exit, &report["passed"], files(&report, status).len()), (1, &0.into(), 15));
     }
 }
 

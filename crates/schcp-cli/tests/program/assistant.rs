@@ -182,6 +182,7 @@ fn a_revocation_that_is_not_answered_stops_the_assistant_here_and_is_sent_again(
     garage.behave();
     assert!(json(garage.run("revoke --json"))[0]["revoked_until"].is_string());
     assert_eq!(json(garage.desk.run("allow --json"))[0]["state"], "revoked");
+    assert!(json(garage.run("revoke --json"))[0]["revoked_until"].is_string());
 }
 
 #[test]

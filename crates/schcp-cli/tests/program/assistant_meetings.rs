@@ -131,6 +131,9 @@ fn a_model_arranges_a_meeting_of_three_and_the_server_commits_it_unasked() {
 fn a_model_goes_on_without_a_member_who_declines_and_sees_only_its_own_meetings() {
     let friends = Friends::new();
     let (mut model, draft) = friends.draft();
+    let twice = model.call("draft_meeting", plan(json!(CALENDARS), &draft["start"]));
+    assert_eq!(twice["code"], "slot_taken");
+    assert!(text(&twice, "remedy").contains(text(&draft, "reference")), "{twice}");
     friends.sign(&draft);
     friends.answer("three", "waiting", "decline");
     let off = model.call("show_meeting", json!({ "reference": draft["reference"] }));

@@ -16,7 +16,7 @@ pub(super) struct FindSlots {
     pub(super) service: Option<ServiceId>,
     /// From this date or time, in the host's zone unless it has an offset. The default is now.
     pub(super) from: Option<String>,
-    /// Until this date or time. The default is a week later.
+    /// Until this time, or the start of this date. The default is a week later.
     pub(super) to: Option<String>,
 }
 
@@ -89,7 +89,7 @@ pub(super) struct FindMeetingTimes {
     pub(super) service: Option<ServiceId>,
     /// From this date or time, in the person's zone unless it has an offset. The default is now.
     pub(super) from: Option<String>,
-    /// Until this date or time. The default is a week later.
+    /// Until this time, or the start of this date. The default is a week later.
     pub(super) to: Option<String>,
 }
 

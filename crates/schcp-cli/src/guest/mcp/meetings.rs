@@ -2,7 +2,7 @@
 
 use cli_support::agent::{Person, Refused};
 use schcp_client::{Error, Invitee, MeetingError, Organizer, Plan, UnsignedMeeting};
-use schcp_types::{Label, ServiceId, Zone};
+use schcp_types::{Label, Reason, ServiceId, Timestamp, Zone};
 use serde_json::{Value, json};
 
 use super::arguments::{CancelMeeting, DraftMeeting, FindMeetingTimes, ShowMeeting};
@@ -36,11 +36,16 @@ impl Tools {
         let slots =
             shown.map(|&slot| json!({ "start": slot.start, "when": show_slot(slot, zone) }));
         let names = invitees.iter().map(|invitee| &invitee.host.document().host.name);
+        let next = match common.is_empty() {
+            true => "No time in this window suits everyone. Try another `from` and `to`.",
+            false => "Choose a start with the person, and call draft_meeting.",
+        };
         Ok(json!({
             "calendars": Vec::from_iter(names),
             "zone": zone,
             "slots": Vec::from_iter(slots),
             "more_from": common.get(MAX_SLOTS).map(|next| next.start),
+            "next": next,
         }))
     }
 
@@ -60,7 +65,7 @@ impl Tools {
 
         let organizer = self.organizer(&person);
         let draft = organizer.prepare(&invitees, plan).await;
-        let draft = draft.map_err(|error| self.refuse_meeting(error, &invitees))?;
+        let draft = draft.map_err(|error| self.refuse_draft(error, &invitees, start))?;
         let clashes = commitments().is_ok_and(|known| known.clashes_with(draft.slot()));
         let file = match self.save_draft(draft.clone()).await {
             Ok(file) => file,
@@ -160,6 +165,24 @@ impl Tools {
     fn organizer(&self, person: &Person) -> Organizer {
         let (mandates, _) = self.0.credentials.mandates();
         Organizer::for_agent(self.0.clients.for_call(person), mandates)
+    }
+
+    /// A model that corrects a draft by making another would take its own hold for a clash.
+    fn refuse_draft(&self, error: Error, invitees: &[Invitee], start: Timestamp) -> Refused {
+        let is_taken = error.is_refusal(Reason::SlotTaken);
+        let mut refused = self.refuse_meeting(error, invitees);
+        let agent = self.0.credentials.thumbprint();
+        let drafts = DraftFile::waiting().unwrap_or_default();
+        let is_in_the_way = |file: &&DraftFile| {
+            file.record.agent == agent && file.record.draft.slot().start == start
+        };
+        if is_taken && let Some(own) = drafts.iter().find(is_in_the_way) {
+            refused.remedy = format!(
+                "Your own draft {} holds that time. To replace it, call cancel_meeting first.",
+                own.reference()
+            );
+        }
+        refused
     }
 
     /// One command allows every calendar that lacks it, so that the person is asked once.

@@ -128,14 +128,16 @@ impl Revoke {
             return Ok(vec![Stop { target, agent, key }]);
         }
 
+        let current = assistant()?;
         let mut stops: Vec<Stop> = Vec::new();
         for file in AllowanceFile::all()? {
             let Some(file) = or_warn(file, exit) else { continue };
             let allowance = &file.record.allowance;
             let target = Target::Listing(allowance.source().clone());
             let agent = named_agent.unwrap_or(allowance.assistant());
-            let is_done =
-                agent == allowance.assistant() && !allowance.is_outstanding(system::now());
+            // A key that was just revoked is gone over again, since its bookings may still stand.
+            let is_spent = !allowance.is_outstanding(system::now());
+            let is_done = is_spent && agent == allowance.assistant() && Some(agent) != current;
             let is_listed = stops
                 .iter()
                 .any(|stop| stop.target == target && stop.agent == agent && stop.key == file.key());
@@ -147,7 +149,7 @@ impl Revoke {
         }
         ensure!(
             !stops.is_empty(),
-            "nothing that you allowed is left to revoke; to stop an agent at a host, name the host"
+            "you have allowed nothing; to stop an agent at a host, name the host"
         );
         Ok(stops)
     }
@@ -259,16 +261,19 @@ async fn change_allowances(
 fn warn_of_what_is_left(stops: &[Stop]) -> anyhow::Result<()> {
     let now = system::now();
     let is_stopped = |agent| stops.iter().any(|stop| stop.agent == agent);
+    let mut still_allowed = Vec::new();
     for file in AllowanceFile::all()?.into_iter().flatten() {
         let allowance = &file.record.allowance;
         let is_given = allowance.state() == AllowanceState::Given && allowance.is_outstanding(now);
         if is_given && is_stopped(allowance.assistant()) {
-            warn(format_args!(
-                "It is still allowed at {}: see `schcp revoke {}`.",
-                allowance.name(),
-                host_argument(allowance.source())
-            ));
+            still_allowed.push(host_argument(allowance.source()));
         }
+    }
+    if !still_allowed.is_empty() {
+        let hosts = still_allowed.join(", ");
+        warn(format_args!(
+            "It is still allowed at {hosts}. `schcp revoke --yes` stops it everywhere, and cancels what it booked."
+        ));
     }
     for file in MeetingFile::all()?.into_iter().flatten() {
         if file.record.agent.is_some_and(is_stopped) && file.record.meeting.needs_advancing(now) {
