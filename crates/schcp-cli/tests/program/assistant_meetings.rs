@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use crawlcheck_conformance::{Decisions, Mock};
+use crawlcheck_guard::Decision;
 use serde_json::{Value, json};
 
 use crate::desk::{Desk, Run, Serving, json};
@@ -149,6 +151,33 @@ fn a_model_goes_on_without_a_member_who_declines_and_sees_only_its_own_meetings(
     let persons = json!({ "reference": friends.meet() });
     assert_eq!(model.call("cancel_meeting", persons)["code"], "unknown_meeting");
     assert_eq!(model.call("show_meeting", json!({}))["meetings"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn under_a_guard_the_signature_confirms_a_commit_and_a_block_still_stops_it() {
+    let friends = Friends::new();
+    let (unguarded, draft) = friends.draft();
+    drop(unguarded);
+    friends.sign(&draft);
+    friends.accept("two");
+    friends.accept("three");
+
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let starting = Mock::start(([127, 0, 0, 1], 0).into(), Decisions::default());
+    let mock = runtime.block_on(starting).unwrap();
+    let decide = |decision| {
+        CALENDARS.iter().for_each(|domain| mock.decide(domain.parse().unwrap(), decision));
+    };
+    decide(Decision::Block);
+    let line = format!("mcp --base {} --revocations revoked", mock.url());
+    let mut model = Model::run(friends.desk.command(&line));
+    let shown = json!({ "reference": draft["reference"] });
+    let blocked = model.call("show_meeting", shown.clone());
+    assert!(text(&blocked["members"][1], "state").contains("decision_block"), "{blocked}");
+    assert_eq!(friends.statuses("two"), json!(["tentative"]));
+
+    decide(Decision::RequireConfirmation);
+    assert_eq!(model.call("show_meeting", shown)["status"], "confirmed");
 }
 
 #[test]
