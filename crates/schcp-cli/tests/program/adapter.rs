@@ -28,7 +28,7 @@ fn files<'a>(report: &'a Value, status: &str) -> BTreeSet<&'a str> {
 #[test]
 fn every_vector_passes_through_an_adapter_that_is_never_told_the_outcome() {
     let (status, report, requests) = through(&[PROGRAM, "vectors", "--as-adapter"]);
-    assert_eq!((status, files(&report, "pass").len()), (0, 14));
+    assert_eq!((status, files(&report, "pass").len()), (0, 15));
     assert_eq!(report["passed"], requests.len());
     for request in requests {
         let envelope: BTreeSet<_> = request.as_object().unwrap().keys().cloned().collect();
@@ -69,5 +69,5 @@ fn the_partial_example_passes_its_two_files_and_skips_the_rest() {
     assert_eq!((status, files(&report, "fail")), (0, [].into()));
     let (passed, skipped) = (files(&report, "pass"), files(&report, "skip"));
     assert_eq!(passed, ["durations", "money"].into());
-    assert!(skipped.len() == 12 && skipped.is_disjoint(&passed), "{skipped:?}");
+    assert!(skipped.len() == 13 && skipped.is_disjoint(&passed), "{skipped:?}");
 }

@@ -148,6 +148,10 @@ fn a_model_goes_on_without_a_member_who_declines_and_sees_only_its_own_meetings(
     assert_eq!(dropped["status"], "cancelled");
     assert_eq!(friends.times("two.example")[0], draft["start"]);
 
+    friends.desk.write("home/drafts/damaged.json", "");
+    let listed = friends.desk.run("meet list");
+    assert!(listed.status == 2 && listed.err.contains("damaged.json"), "{listed:?}");
+
     let persons = json!({ "reference": friends.meet() });
     assert_eq!(model.call("cancel_meeting", persons)["code"], "unknown_meeting");
     assert_eq!(model.call("show_meeting", json!({}))["meetings"].as_array().unwrap().len(), 1);

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::drafts::DraftFile;
 use super::file::MeetingFile;
 use crate::guest::display::place;
+use crate::guest::list::or_warn;
 use crate::guest::options::Common;
 use crate::local_time::{show, show_slot};
 use crate::system;
@@ -169,6 +170,9 @@ pub(super) fn list(common: &Common) -> anyhow::Result<Exit> {
                 exit = Exit::Unreadable;
             }
         }
+    }
+    for draft in DraftFile::all()? {
+        or_warn(draft, &mut exit);
     }
     files.sort_by_key(|listed| listed.contract.claims().slot.start);
     if common.json {
