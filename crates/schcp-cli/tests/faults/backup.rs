@@ -49,8 +49,10 @@ async fn restores_whole(mut shop: Shop, copy: impl Fn(&Shop) -> String) {
     street.kill(node);
 
     if shop.is_on_postgres() {
-        shop.database = backup;
-        run(shop.desk.command("host restore").env("SCHCP_DB", &shop.database));
+        // With nothing to compare, a restore would refuse the guests' mandates.
+        let replaced = std::mem::replace(&mut shop.database, backup);
+        let mut restore = shop.desk.command("host restore --replaced");
+        run(restore.arg(replaced).env("SCHCP_DB", &shop.database));
     } else {
         run(shop.desk.command("host restore").arg(backup));
     }
