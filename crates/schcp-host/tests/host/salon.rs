@@ -1,7 +1,7 @@
 //! Staff and rooms, bookings that the owner makes, and answers that are safe to repeat.
 
 use schcp_client::{Agent, Error};
-use schcp_contracts::Receipt;
+use schcp_contracts::{PendingMove, Receipt};
 use schcp_engine::Host;
 use schcp_host::{Limits, Settings};
 use schcp_types::{
@@ -50,11 +50,12 @@ impl Salon {
         book_at(&self.guest, service, at(time)).await
     }
 
-    /// Asks to move the booking whose latest receipt is `receipt`, and returns the next.
-    async fn ask_to_move(&self, receipt: &Receipt, time: &str) -> Receipt {
+    /// Asks to move the booking whose latest receipt is `receipt`. The move is returned if it waits.
+    async fn ask_to_move(&self, receipt: &Receipt, time: &str) -> Option<PendingMove> {
         let current = self.guest.read(receipt).await.unwrap();
         let offer = self.guest.propose_change(&current, at(time)).await.unwrap();
-        self.guest.accept_change(&current, &offer).await.unwrap()
+        let answer = self.guest.accept_change(&current, &offer).await.unwrap();
+        PendingMove::shown_by(&offer, &answer).unwrap()
     }
 
     async fn act(&self, action: &OwnerAction) -> Result<OwnerOutcome, Refusal> {
@@ -240,7 +241,7 @@ async fn a_waiting_move_shows_its_own_total_and_time_and_keeps_the_reference() {
     let database = Database::sqlite();
     let salon = Salon::open(&database, &approving()).await;
     let mut receipt = salon.book("cut", "10:00").await.unwrap();
-    let reference = format!("{:.12}", receipt.booking().offer_sha256.to_string());
+    let reference = format!("{:.8}", receipt.booking().offer_sha256.to_string());
     let asked = salon.entry(&receipt).await;
     assert_eq!(asked.answer_code(), reference);
     salon.act_twice(&approve(&asked)).await;
@@ -248,7 +249,7 @@ async fn a_waiting_move_shows_its_own_total_and_time_and_keeps_the_reference() {
 
     let salon = Salon::open(&database, &approving().replace("40 CAD", "55 CAD")).await;
     for time in ["14:00", "16:00"] {
-        receipt = salon.ask_to_move(&receipt, time).await;
+        let pending = salon.ask_to_move(&receipt, time).await.unwrap();
         let view = salon.view().await;
         let [waiting] = &view.moves[..] else { panic!("{view:?}") };
         let question = waiting.question.unwrap();
@@ -259,12 +260,14 @@ async fn a_waiting_move_shows_its_own_total_and_time_and_keeps_the_reference() {
         assert!(waiting.is_answered_by(&waiting.answer_code()));
 
         // The first yes, tapped again late, does not reach this question.
-        let _ = salon.act(&approve(&asked)).await;
+        salon.act(&approve(&asked)).await.ok();
+        assert_eq!(salon.view().await, view);
         let outcome = salon.act_twice(&approve(waiting)).await;
         assert_eq!(outcome.answered, Some(question));
         let entry = outcome.entry.unwrap();
         assert_eq!(entry.booking.total, question.total);
         assert_eq!(entry.reference(), reference);
+        (_, receipt) = salon.guest.poll_move(&pending).await.unwrap();
     }
 }
 

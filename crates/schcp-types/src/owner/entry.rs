@@ -41,7 +41,7 @@ pub struct Entry {
 impl Entry {
     /// The short name that it keeps for life, which its guest knows too.
     pub fn reference(&self) -> String {
-        format!("{:.12}", self.first_offer().to_string())
+        format!("{:.8}", self.first_offer().to_string())
     }
 
     /// Whether `typed` is the start of its reference, of the hash behind that, or of its id.
@@ -57,7 +57,7 @@ impl Entry {
     pub fn answer_code(&self) -> String {
         match self.question {
             Some(question) if !self.is_first_request() => {
-                format!("{}-{:.12}", self.reference(), question.terms.to_string())
+                format!("{}-{:.8}", self.reference(), question.terms.to_string())
             }
             _ => self.reference(),
         }
