@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use schcp_engine::{Busy, ConfigError, HostConfig, NotFree, Occupied, ResourceId, Schedule};
+use schcp_engine::{
+    Blocked, Busy, Claim, ConfigError, HostConfig, NotFree, Occupied, ResourceId, Schedule,
+};
 use schcp_types::{Duration, Timestamp};
 
 /// Line 6 is `top` and line 11 is `service`.
@@ -214,8 +216,7 @@ proptest! {
         (length, step, buffer, capacity) in (1..24_u32, 1..12_u32, 0..6_u32, 1..3_u32),
         attempts in prop::collection::vec(0..864_u32, 0..200),
     ) {
-        let clock = |quarters: u32| format!("{:02}:{:02}", quarters % 96 / 4, quarters % 4 * 15);
-        let [fri, sat, sun] = days.map(|(opens, lasts)| format!("'{}-{}{}'", clock(opens), clock(opens + lasts), if opens + lasts < 96 { "" } else { "+1" }));
+        let [fri, sat, sun] = days.map(|(opens, lasts)| opening(opens, lasts));
         let top = format!("capacity = {capacity}\nhours = {{ fri = {fri}, sat = {sat}, sun = {sun} }}");
         let host = host(zone, &top, &format!("duration = 'PT{}M'\nstep = 'PT{}M'\nbuffer = 'PT{}M'", length * 5, step * 5, buffer * 5));
         let tick = |index: u32| at(from) + Duration::minutes(index * 5);
@@ -232,6 +233,98 @@ proptest! {
             prop_assert!(taken.iter().filter(|other| other.time.contains(&one.time.start)).count() <= capacity as usize);
         }
     }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2027), cases: 24, ..Default::default() })]
+
+    /// Listing jumps over what is busy, and holding looks at one start. They must agree.
+    #[test]
+    fn with_shifts_rooms_and_blocks_the_listed_slots_are_those_that_can_be_held(
+        from in prop::sample::select(&["03-13T00:00", "11-06T05:10"][..]),
+        shifts in prop::array::uniform4((0..96_u32, 16..96_u32)),
+        (length, step, before) in (1..24_u32, 1..12_u32, 0..4_u32),
+        blocks in prop::collection::vec((0..4_usize, 0..576_u32, 1..60_u32), 0..6),
+        attempts in prop::collection::vec(0..576_u32, 0..150),
+    ) {
+        let ids = ["a", "b", "r", "s"];
+        let mut top = "hours = { mon-sun = '05:00-03:00+1' }".to_owned();
+        for (id, (opens, lasts)) in ids.iter().zip(shifts) {
+            let capacity = if *id == "r" { 2 } else { 1 };
+            let hours = opening(opens, lasts);
+            top += &format!("\n[[resources]]\nid = '{id}'\ncapacity = {capacity}\nhours = {{ mon-sun = {hours} }}");
+        }
+        let service = format!(
+            "duration = 'PT{}M'\nstep = 'PT{}M'\nbuffer_before = 'PT{}M'\nneeds = [['a', 'b'], ['r', 's']]",
+            length * 5, step * 5, before * 5
+        );
+        let host = host("America/New_York", &top, &service);
+        let tick = |index: u32| at(from) + Duration::minutes(index * 5);
+        let blocked: Vec<_> = blocks.iter().map(|&(who, start, lasts)| {
+            Blocked::new(Some(ResourceId(ids[who].into())), [tick(start)..tick(start + lasts)])
+        }).collect();
+        let busy_with = |taken: &[Occupied]| Busy::from_iter(taken.to_vec()).and(blocked.clone());
+
+        let mut taken = Vec::new();
+        for attempt in attempts {
+            taken.extend(schedule(&host).take(tick(attempt), &busy_with(&taken)));
+        }
+        let busy = busy_with(&taken);
+        let listed = schedule(&host).free_slots(tick(0)..tick(576), &busy);
+        let listed: Vec<_> = listed.map(|free| free.slot.start).collect();
+        let mut holdable: Vec<_> = (0..=576 - length).map(tick).collect();
+        holdable.retain(|&start| schedule(&host).take(start, &busy).is_ok());
+        prop_assert_eq!(listed, holdable);
+    }
+}
+
+/// An opening as a host file writes it, from counts of quarter hours.
+fn opening(opens: u32, lasts: u32) -> String {
+    let clock = |quarters: u32| format!("{:02}:{:02}", quarters % 96 / 4, quarters % 4 * 15);
+    let next_day = if opens + lasts < 96 { "" } else { "+1" };
+    format!("'{}-{}{next_day}'", clock(opens), clock(opens + lasts))
+}
+
+#[test]
+fn a_mistake_in_needs_or_by_name_has_its_line_and_cause_named() {
+    let top = "hours = { mon = '09:00-17:00' }
+        resources = [{ id = 'ana', name = 'Ana' }, { id = 'ben' }, { id = 'room' }]";
+    let second = "by_name = ['ana']\n[[services]]\nid = 's-ana'\nname = 'T'\nduration = 'PT1H'";
+    for (keys, cause) in [
+        ("needs = []", "give 1 to 8 lists"),
+        ("needs = [['ana'], []]", "at least one resource in each list"),
+        ("needs = ['ana', 'room']", "a list of lists"),
+        ("needs = [['ana'], ['hall']]", "add [[resources]] with id = \"hall\""),
+        ("needs = [['Ana'], ['room']]", "write \"ana\""),
+        ("needs = [['ana', 'ben'], ['ben']]", "\"ben\" is in two lists"),
+        ("resources = ['ana']\nneeds = [['room']]", "resources or needs, not both"),
+        ("by_name = ['ben']", "give the resource \"ben\" a name"),
+        ("by_name = ['ana']\nresources = ['ben']", "does not give this service"),
+        (second, "a second service with the id s-ana"),
+    ] {
+        let text = file("UTC", top, &format!("{HOUR}\n{keys}"));
+        let mistake = text.parse::<HostConfig>().unwrap_err();
+        assert!(mistake.to_string().contains(cause), "{keys}: {mistake}");
+        assert_eq!(mistake.line, 13, "{keys}");
+    }
+}
+
+#[test]
+fn an_address_has_a_share_of_the_rooms_however_many_staff_there_are() {
+    let top = "hours = { mon = '09:00-18:00' }
+        resources = [{ id = 'a' }, { id = 'b' }, { id = 'c' }, { id = 'room' }]";
+    let host = host("UTC", top, &format!("{HOUR}\nneeds = [['a', 'b', 'c'], ['room']]"));
+    let schedule = schedule(&host);
+    let claim = |time| Claim {
+        occupied: schedule.take(at(time), &Busy::default()).unwrap(),
+        purpose: None,
+    };
+    let claims = ["06-07T09:00", "06-07T10:00", "06-07T11:00"].map(claim);
+    let may_add = |had: usize| {
+        schedule.is_within_share(at("06-07T12:00"), &claims[..had], &[], 3.try_into().unwrap())
+    };
+    assert!(may_add(2));
+    assert!(!may_add(3));
 }
 
 #[test]

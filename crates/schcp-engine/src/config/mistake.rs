@@ -47,6 +47,9 @@ pub(super) fn unreadable(error: &toml::de::Error, file: &str) -> ConfigError {
     if let Some(cause) = line.and_then(hidden_cause) {
         located.fix = format!("{cause} ({})", located.fix);
     }
+    if located.text.starts_with("needs") && located.fix.contains("expected a sequence") {
+        located.fix = r#"needs is a list of lists, as in [["ana", "ben"], ["room-1"]]"#.into();
+    }
     located
 }
 
