@@ -101,3 +101,23 @@ fn dialled(listening: SocketAddr) -> SocketAddr {
         SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, listening.port()).into(),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_note_counts_only_while_its_process_holds_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let host_file = folder.path().join("host.toml");
+        let announcement =
+            Announcement::new(&[folder.path().into()], "0.0.0.0:81".parse().unwrap());
+        assert_eq!(address_serving(&host_file), "127.0.0.1:81".parse().ok());
+
+        // As when the process is killed: the file stays, and its lock goes.
+        let (path, file) = &announcement.0[0];
+        file.unlock().unwrap();
+        assert!(path.exists());
+        assert_eq!(address_serving(&host_file), None);
+    }
+}

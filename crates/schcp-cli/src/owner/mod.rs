@@ -10,7 +10,6 @@ mod chosen;
 mod init;
 mod listing;
 mod lists;
-#[allow(dead_code)]
 mod local;
 mod remote;
 #[cfg(unix)]

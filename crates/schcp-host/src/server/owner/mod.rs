@@ -2,6 +2,7 @@
 
 mod blocks;
 mod bookings;
+mod search;
 mod view;
 
 use schcp_engine::Placement;

@@ -3,10 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use schcp_engine::{BookingRecord, Host, Search, mark_blocked};
+use schcp_engine::{BookingRecord, Host, mark_blocked};
 use schcp_types::{
-    Block, BookingId, Duration, Entry, Found, HeldSlot, KnownPerson, Label, OwnerQuery,
-    OwnerSearch, OwnerView, PrincipalId, QuestionKind, ResourceHours, Timestamp,
+    Block, BookingId, Duration, Entry, HeldSlot, KnownPerson, Label, OwnerQuery, OwnerView,
+    PrincipalId, QuestionKind, ResourceHours, Timestamp,
 };
 
 use crate::StoreError;
@@ -16,7 +16,6 @@ use crate::store::{Kind, Stay};
 
 const MAX_WAITING: usize = 500;
 const MAX_BOOKINGS: usize = 5000;
-const MAX_FOUND: usize = 100;
 /// How much of a window has its opening hours worked out.
 const HOURS_SHOWN: Duration = Duration::days(62);
 
@@ -31,7 +30,7 @@ pub(in crate::server) struct Entries<'a> {
 impl Entries<'_> {
     pub(in crate::server) fn of(&self, record: BookingRecord) -> Entry {
         let record = self.host.lapse(record, self.now).record;
-        let known_as = self.contacts.get(&record.principal).cloned();
+        let known_as = self.known_as(&record).cloned();
         let mut entry = self.host.entry(record, known_as);
         mark_blocked(&mut entry, &self.blocks);
         entry
@@ -46,6 +45,11 @@ impl Entries<'_> {
         let mut entries: Vec<_> = records.into_iter().map(|record| self.of(record)).collect();
         entries.retain(|it| !it.booking.status.has_ended() && it.booking.slot.overlaps(window));
         entries
+    }
+
+    /// What the owner calls the guest of `record`, if they are a contact.
+    pub(super) fn known_as(&self, record: &BookingRecord) -> Option<&Label> {
+        self.contacts.get(&record.principal)
     }
 
     fn contacts_by_name(self) -> Vec<KnownPerson> {
@@ -107,26 +111,6 @@ impl<'a> Ledger<'a, '_> {
             mark_blocked(&mut entry, &self.blocks()?);
         }
         Ok(entry)
-    }
-
-    /// The bookings on record that `search` matches.
-    #[allow(dead_code)]
-    pub(in crate::server) fn find(&mut self, search: &OwnerSearch) -> Result<Found, StoreError> {
-        let search = Search::new(search);
-        let entries = self.entries()?;
-        let is_match =
-            |record: &BookingRecord| search.finds(record, entries.contacts.get(&record.principal));
-        let records = self.tx.bookings_where(self.id, self.now, is_match)?;
-
-        let mut found: Vec<_> = records.into_iter().map(|record| entries.of(record)).collect();
-        found.sort_by_key(|Entry { booking, .. }| {
-            let is_past = booking.status.has_ended() || self.host.is_over(booking, self.now);
-            let start = booking.slot.start.unix_millis();
-            (is_past, if is_past { -start } else { start })
-        });
-        let has_more = found.len() > MAX_FOUND;
-        found.truncate(MAX_FOUND);
-        Ok(Found { entries: found, has_more })
     }
 
     pub(in crate::server) fn entries(&mut self) -> Result<Entries<'a>, StoreError> {
