@@ -70,7 +70,11 @@ pub(crate) fn with_calendar(timer: &Timer) -> anyhow::Result<Vec<Row>> {
 }
 
 /// The median milliseconds for a week with `free` slots, at two sites that take turns.
-fn week_at_each(timer: &Timer, sites: [Site; 2], free: usize) -> anyhow::Result<[f64; 2]> {
+pub(crate) fn week_at_each(
+    timer: &Timer,
+    sites: [Site; 2],
+    free: usize,
+) -> anyhow::Result<[f64; 2]> {
     let (runtime, served) = (runtime()?, [sites[0].serve(None)?, sites[1].serve(None)?]);
     let mut medians = [Vec::new(), Vec::new()];
     for _ in 0..timer.rounds {

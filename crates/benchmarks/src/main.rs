@@ -18,6 +18,7 @@ mod scripts;
 mod served;
 mod server_cost;
 mod signatures;
+mod staff;
 mod stores;
 mod timing;
 mod webhooks;
@@ -42,6 +43,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("host-postgres", stores::on_postgres),
     ("host-scale", host::scale),
     ("host-revocations", revoked_agents::run),
+    ("host-staff", staff::week),
+    ("engine-nothing-free", staff::nothing_free),
     ("host-memory", host::memory),
     ("platform-year", platform::year),
     ("platform-neighbour", platform::neighbour),

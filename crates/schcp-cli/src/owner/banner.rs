@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::net::SocketAddr;
+use std::path::Path;
 
 use schcp_engine::Host;
 use schcp_host::Review;
@@ -42,6 +43,12 @@ pub(super) fn suggestions(host: &Host, address: SocketAddr) -> Vec<String> {
         format!("  schcp slots {choice} {routes}"),
         format!("  schcp {second_command} {routes}"),
     ]
+}
+
+/// How to open the page of the host in `file`, if it has an owner.
+pub(super) fn page(host: &Host, file: &Path) -> Option<String> {
+    host.config().owner()?;
+    Some(format!("To open your bookings page, run: schcp host page {}", file.display()))
 }
 
 /// How a command names this host.

@@ -19,6 +19,7 @@ use tracing::level_filters::LevelFilter;
 
 use self::host_files::HostFiles;
 use self::reload::Hangups;
+use super::local::Announcement;
 use super::{Database, banner};
 use crate::reach::Network;
 use crate::system::stop_signal;
@@ -113,8 +114,10 @@ impl Serve {
         let listener = listen(self.listen, "--listen")?;
         let metrics = self.metrics.map(|address| listen(address, "--metrics")).transpose()?;
         let address = listener.local_addr()?;
+        let _announcement = Announcement::new(&self.configs, address);
         let first_name = first_host.discovery().host.name.to_string();
-        let suggestions = banner::suggestions(first_host, address);
+        let mut suggestions = banner::suggestions(first_host, address);
+        suggestions.extend(changes.paths().next().and_then(|file| banner::page(first_host, file)));
         let kept_in = banner::kept_in(&database);
 
         let settings = self.settings().await?;

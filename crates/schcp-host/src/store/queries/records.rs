@@ -126,18 +126,18 @@ impl Tx<'_> {
         self.all(sql, &[Text(host.as_str()), from, to, time(now), Integer(most as i64)], data)
     }
 
-    /// The bookings on record that `is_wanted` picks. It reads every one, and keeps only those.
-    pub(crate) fn bookings_where(
+    /// The next `most` bookings on record by id, from the start or else from just past `after`.
+    pub(crate) fn bookings_after(
         &mut self,
         host: &HostId,
+        after: Option<&BookingId>,
+        most: usize,
         now: Timestamp,
-        is_wanted: impl Fn(&BookingRecord) -> bool,
     ) -> Result<Vec<BookingRecord>, StoreError> {
-        let sql =
-            "SELECT data FROM records WHERE host = $1 AND kind = 'booking' AND erase_at + 0 > $2";
-        let read = |row: &dyn Row| Ok(Some(data(row)?).filter(&is_wanted).map(Box::new));
-        let rows = self.all(sql, &[Text(host.as_str()), time(now)], read)?;
-        Ok(rows.into_iter().flatten().map(|record| *record).collect())
+        let sql = "SELECT data FROM records WHERE host = $1 AND kind = 'booking' AND id > $2 AND erase_at + 0 > $3
+            ORDER BY id LIMIT $4";
+        let after = Text(after.map_or("", BookingId::as_str));
+        self.all(sql, &[Text(host.as_str()), after, time(now), Integer(most as i64)], data)
     }
 
     /// The bookings in which something still waits, by deadline.
