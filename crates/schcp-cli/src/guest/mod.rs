@@ -22,7 +22,7 @@ mod sync;
 pub(crate) use self::allow::Allow;
 pub(crate) use self::book::Book;
 pub(crate) use self::booking_file::MAX_BOOKING_FILE_BYTES;
-pub(crate) use self::display::{contract_lines, explain_failure, place, print_slots};
+pub(crate) use self::display::{contract_lines, explain_failure, member_lines, place, print_slots};
 pub(crate) use self::manage::{Cancel, Move, Show};
 pub(crate) use self::mcp::Mcp;
 pub(crate) use self::meet::Meet;

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::banner::stranded_line;
 use super::remote::{Remote, resource_in};
-use crate::guest::{Window, contract_lines, place};
+use crate::guest::{Window, member_lines, place};
 use crate::local_time::{show, show_slot};
 use crate::system;
 
@@ -118,7 +118,7 @@ pub(super) fn entry_lines(owner: &Owner, entry: &Entry, zone: Zone) -> Vec<Strin
     }
     details.extend(entry.details().map(|(what, text)| format!("{what}: {text}")));
     if let Ok(contract) = owner.contract(entry) {
-        details.extend(contract_lines(&contract, zone));
+        details.extend(member_lines(&contract));
         if entry.waits_for_organizer() {
             let deadline = show(contract.claims().deadline, zone);
             details.push(format!(
