@@ -5,8 +5,9 @@ use std::ops::Range;
 use canonical_jose::PrivateKey;
 use schcp_contracts::{Acceptance, Contract, Receipt, Rule};
 use schcp_types::{
-    AcceptRequest, Confirmation, Constraints, Entry, List, OwnerAction, OwnerOutcome, OwnerQuery,
-    OwnerView, PrincipalId, RuleClaims, Scope, ServiceId, Timestamp, TokenId, Weekday,
+    AcceptRequest, Confirmation, Constraints, Entry, Found, Label, List, OwnerAction, OwnerOutcome,
+    OwnerQuery, OwnerSearch, OwnerView, PrincipalId, RuleClaims, Scope, ServiceId, Timestamp,
+    TokenId, Weekday,
 };
 
 use crate::agent::{mismatch, random, random_key};
@@ -86,6 +87,15 @@ impl Owner {
     pub async fn view(&self, window: Range<Timestamp>) -> Result<OwnerView, Error> {
         let query = OwnerQuery { from: window.start, to: window.end };
         self.0.post(Purpose::Own, "/owner/view", &query, None).await
+    }
+
+    /// The bookings on record, past and ended ones too, that have `text` in their guest's name or
+    /// phone number, or at the start of their reference.
+    ///
+    /// # Errors
+    /// As [`view`](Self::view).
+    pub async fn find(&self, text: Label) -> Result<Found, Error> {
+        self.0.post(Purpose::Own, "/owner/find", &OwnerSearch { text }, None).await
     }
 
     /// Answers a request, makes or changes a booking, or changes one of the host's lists.

@@ -1,16 +1,15 @@
 //! The one booking that a command is about, and saying what became of it.
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail};
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
 use schcp_client::Owner;
-use schcp_types::{Duration, Entry, OwnerAction, Timestamp};
+use schcp_types::{Entry, OwnerAction};
 use serde_json::json;
 
-use super::listing::in_brackets;
+use super::listing::{headline, in_brackets};
 use super::remote::Remote;
 use crate::local_time::show_slot;
-use crate::system;
 
 /// Fewer characters than this could match a reference by a slip of the hand.
 const SHORTEST_REFERENCE: usize = 6;
@@ -30,10 +29,16 @@ impl Chosen {
         let typed = typed.split('-').next().unwrap_or_default();
         let mut entries = Vec::new();
         if typed.len() >= SHORTEST_REFERENCE {
-            entries = owner.view(system::now() - Duration::days(1)..Timestamp::MAX).await?.bookings;
+            entries = owner.find(typed.parse().context("that is no reference")?).await?.entries;
         }
         entries.retain(|entry| entry.has_reference(typed));
-        ensure!(entries.len() <= 1, "more than one reference starts with {typed}");
+        if entries.len() > 1 {
+            for entry in &entries {
+                let line = headline(entry, self.remote.zone(owner));
+                warn(format_args!("{line}; its id is {}", entry.booking.booking_id));
+            }
+            bail!("more than one reference starts with {typed}; give the id in its place");
+        }
         if entries.is_empty() {
             warn(format_args!(
                 "Nothing is booked under {}. `schcp host bookings` lists what is.",

@@ -3,11 +3,11 @@
 use clap::Args;
 use cli_support::{Exit, print_json, print_line, warn};
 use schcp_client::Owner;
-use schcp_types::{Entry, Label, NamedResource, PlaceKind, Question, QuestionKind, Zone};
+use schcp_types::{Entry, Found, Label, NamedResource, PlaceKind, Question, QuestionKind, Zone};
 use serde_json::json;
 
 use super::banner::stranded_line;
-use super::remote::{Remote, resource_in};
+use super::remote::{Remote, resource_id};
 use crate::guest::{Window, member_lines, place};
 use crate::local_time::{show, show_slot};
 use crate::system;
@@ -42,21 +42,27 @@ pub(crate) struct Bookings {
     /// Only those of this member of staff or room, by id or name
     #[arg(long, value_name = "ID")]
     resource: Option<Label>,
+    /// Search all on record for a guest's name, their phone number or a reference
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["from", "to"])]
+    find: Option<Label>,
 }
 
 impl Bookings {
     pub(super) async fn run(self) -> anyhow::Result<Exit> {
         let owner = self.remote.connect().await?;
         let window = self.window.resolve(self.remote.zone(&owner), system::now())?;
-        let view = owner.view(window).await?;
-        let only = self.resource.as_ref().map(|typed| resource_in(&view, typed)).transpose()?;
-        let mut list = List {
-            entries: view.bookings,
-            has_more: view.has_more,
-            if_empty: "Nothing is booked then.",
-            reference: Entry::reference,
+        let mut list = match self.find {
+            Some(text) => {
+                let Found { entries, has_more } = owner.find(text).await?;
+                List::of_bookings(entries, has_more, "No booking matches.")
+            }
+            None => {
+                let view = owner.view(window).await?;
+                List::of_bookings(view.bookings, view.has_more, "Nothing is booked then.")
+            }
         };
-        if let Some(id) = only {
+        if let Some(typed) = &self.resource {
+            let id = resource_id(&owner, typed).await?;
             list.entries.retain(|entry| entry.resources.iter().any(|taken| taken.id == id));
         }
         list.print(&self.remote, &owner)
@@ -72,6 +78,10 @@ struct List {
 }
 
 impl List {
+    fn of_bookings(entries: Vec<Entry>, has_more: bool, if_empty: &'static str) -> Self {
+        Self { entries, has_more, if_empty, reference: Entry::reference }
+    }
+
     fn print(self, remote: &Remote, owner: &Owner) -> anyhow::Result<Exit> {
         if self.has_more {
             warn("The list was cut at its limit.");
@@ -90,7 +100,7 @@ impl List {
     }
 }
 
-/// `3f2a9c1e04b7  Mon 2027-06-07 09:00 EDT to 10:00  confirmed: Cut, with “Zoë” (Ana, Room 1)`
+/// `3f2a9c1e  Mon 2027-06-07 09:00 EDT to 10:00  confirmed: Cut, with “Zoë” (Ana, Room 1)`
 pub(super) fn headline(entry: &Entry, zone: Zone) -> String {
     let booking = &entry.booking;
     format!(

@@ -87,7 +87,7 @@ pub(super) async fn resource_ids(owner: &Owner, typed: &[Label]) -> anyhow::Resu
 }
 
 /// The id of the resource in `view` that has `typed` as its id, or as its name in any case.
-pub(super) fn resource_in(view: &OwnerView, typed: &Label) -> anyhow::Result<Label> {
+fn resource_in(view: &OwnerView, typed: &Label) -> anyhow::Result<Label> {
     let all: Vec<_> = view.resources.iter().map(|hours| &hours.resource).collect();
     if all.iter().any(|resource| resource.id == *typed) {
         return Ok(typed.clone());

@@ -16,7 +16,6 @@ const PAGE: usize = 1000;
 
 impl Shared {
     /// A search reads every booking of the host, so it runs where it holds up no write.
-    #[allow(dead_code)]
     pub(in crate::server) async fn find(
         &self,
         tenant: &Arc<Tenant>,
