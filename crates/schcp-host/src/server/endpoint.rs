@@ -8,8 +8,8 @@ use axum::extract::Request;
 use schcp_auth::{Route, SignedRequest, VerifiedMandate, header};
 use schcp_engine::{BookingRecord, Call, RecordPage, success_status};
 use schcp_types::{
-    ListRequest, OwnerReason, OwnerView, PrincipalId, Refusal, RevokeReply, Timestamp, parse_body,
-    require,
+    ListRequest, OwnerReason, OwnerSearch, OwnerView, PrincipalId, Refusal, RevokeReply, Timestamp,
+    parse_body, require,
 };
 
 use super::Shared;
@@ -50,6 +50,7 @@ enum Progress {
     List { request: ListRequest, signed: Box<SignedRequest>, page: RecordPage },
     Revoked(RevokeReply),
     View(Box<OwnerView>),
+    Find(OwnerSearch),
     Write(Box<Attempt<Answer>>),
 }
 
@@ -111,6 +112,7 @@ impl Shared {
             }
             Progress::Revoked(reply) => Ok(Answer::json(200, &reply)),
             Progress::View(view) => Ok(Answer::json(200, &view)),
+            Progress::Find(search) => Ok(Answer::json(200, &self.find(tenant, search).await?)),
             Progress::Write(attempt) => self.finish_write(tenant, *attempt).await,
         }
     }
@@ -129,7 +131,7 @@ impl Access {
         let has_mandate = incoming.request.headers().contains_key(header::MANDATE);
         let signer = PrincipalId(signed.agent());
         match route {
-            SignedRoute::OwnerView | SignedRoute::OwnerAct => Self::Anyone,
+            SignedRoute::OwnerView | SignedRoute::OwnerFind | SignedRoute::OwnerAct => Self::Anyone,
             SignedRoute::List if !has_mandate => Self::ContactsOnly { claimed: Some(signer) },
             SignedRoute::Revoke if !has_mandate => Self::ContactsOrBooked { claimed: signer },
             SignedRoute::Guest(_) | SignedRoute::List | SignedRoute::Revoke => {
@@ -204,6 +206,10 @@ impl Ledger<'_, '_> {
             SignedRoute::OwnerView => {
                 self.owner(caller)?;
                 Ok(Progress::View(self.view(parse_body(&body)?)?.into()))
+            }
+            SignedRoute::OwnerFind => {
+                self.owner(caller)?;
+                Ok(Progress::Find(parse_body(&body)?))
             }
             SignedRoute::OwnerAct => {
                 let retry = Retry::of(incoming, self.id, self.owner(caller)?)?;

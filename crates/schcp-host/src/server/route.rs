@@ -10,6 +10,7 @@ pub(super) enum SignedRoute {
     List,
     Revoke,
     OwnerView,
+    OwnerFind,
     OwnerAct,
 }
 
@@ -20,6 +21,7 @@ impl SignedRoute {
             "/list" => host.lists(&Capability::Listing).then_some(Self::List),
             "/revoke" => host.lists(&Capability::Revoking).then_some(Self::Revoke),
             "/owner/view" => Some(Self::OwnerView),
+            "/owner/find" => Some(Self::OwnerFind),
             "/owner/act" => Some(Self::OwnerAct),
             _ => {
                 let route = Route::at(path)?;
@@ -32,7 +34,7 @@ impl SignedRoute {
     pub(super) fn of_guest(&self) -> Option<&Route> {
         match self {
             Self::Guest(route) => Some(route),
-            Self::List | Self::Revoke | Self::OwnerView | Self::OwnerAct => None,
+            Self::List | Self::Revoke | Self::OwnerView | Self::OwnerFind | Self::OwnerAct => None,
         }
     }
 
@@ -52,6 +54,7 @@ impl SignedRoute {
             Self::List => "list",
             Self::Revoke => "revoke",
             Self::OwnerView => "owner-view",
+            Self::OwnerFind => "owner-find",
             Self::OwnerAct => "owner-act",
         }
     }
