@@ -55,7 +55,7 @@ fn discover() -> String {
         },
         "endpoint": ENDPOINT,
         "keys": [patched(jwk("host"), json!({ "kid": thumbprint("host") }))],
-        "capabilities": ["webhooks", "meetings"],
+        "capabilities": ["webhooks", "listing", "revoking", "meetings"],
         "services": [{
             "id": "oil-change", "name": "Oil change", "duration": "PT1H", "location": "host",
             "price": cad("89.00"), "min_notice": "PT2H", "horizon": "P60D",
