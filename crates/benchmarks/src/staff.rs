@@ -12,7 +12,7 @@ use crate::timing::{Row, Timer, side};
 const STAFF: u32 = 50;
 const ROOMS: u32 = 20;
 
-/// The shifts that the staff take in turn. Between them they cover the host's hours.
+/// The shifts that the staff take in turn. At least ten of them work whenever the host is open.
 const SHIFTS: [&str; 5] = [
     "mon-fri = '08:00-16:00'",
     "tue-sat = '10:00-18:00'",
@@ -23,29 +23,38 @@ const SHIFTS: [&str; 5] = [
 
 /// A week's availability for 50 staff and 20 rooms, and for one resource, over loopback HTTP.
 ///
-/// Both hosts list the same slots. In the second row both also have the same bookings: the one
-/// resource has a place for each room, and half the places of the week are taken.
+/// Both hosts list the same slots, and the one resource has a place for each room. The first two
+/// rows give both the same bookings, and so show what the resources cost. The last shows what
+/// reading the bookings adds to that.
 pub(crate) fn week(timer: &Timer) -> anyhow::Result<Vec<Row>> {
-    let mut rows = Vec::new();
-    for (name, per_start) in [("empty", 0), ("half booked", timer.size(ROOMS / 2, 1))] {
-        let alone = Site::new(1, ROOMS)?;
-        let clinic = Site::with(1, |_| clinic())?;
-        fill(&alone, per_start)?;
-        fill(&clinic, per_start)?;
-        let [one, many] = week_at_each(timer, [alone, clinic], WEEK)?;
-        rows.push(Row {
-            name: format!("host-staff, {name}"),
-            peer: "one resource",
-            ratio: one / many,
-            target: Some(1.0 / 3.0),
-            detail: format!(
-                "p50 of {many:.2} ms for {STAFF} staff and {ROOMS} rooms, and {one:.2} ms for one \
-                 resource, with {} bookings each",
-                WEEK * per_start as usize
-            ),
-        });
-    }
-    Ok(rows)
+    let busy = timer.size(8, 1);
+    let unequal = compare(timer, "busy against empty", busy, 0)?;
+    Ok(vec![
+        compare(timer, "empty", 0, 0)?,
+        compare(timer, "busy", busy, busy)?,
+        Row { target: None, ..unequal },
+    ])
+}
+
+/// Each start of the week is booked `at_clinic` times at the one, and `at_one` times at the other.
+fn compare(timer: &Timer, name: &str, at_clinic: u32, at_one: u32) -> anyhow::Result<Row> {
+    let alone = Site::new(1, ROOMS)?;
+    let clinic = Site::with(1, |_| clinic())?;
+    fill(&alone, at_one)?;
+    fill(&clinic, at_clinic)?;
+    let [one, many] = week_at_each(timer, [alone, clinic], WEEK)?;
+    Ok(Row {
+        name: format!("host-staff, {name}"),
+        peer: "one resource",
+        ratio: one / many,
+        target: Some(1.0 / 3.0),
+        detail: format!(
+            "p50 of {many:.2} ms for {STAFF} staff and {ROOMS} rooms with {} bookings, and \
+             {one:.2} ms for one resource with {}",
+            WEEK * at_clinic as usize,
+            WEEK * at_one as usize
+        ),
+    })
 }
 
 /// A year with nothing free at a 1-minute step, in the engine alone: 200 resources, and one.
