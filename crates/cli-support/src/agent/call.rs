@@ -4,17 +4,16 @@
 //! with the question, and the client calls again with the reply, so the call waits here meanwhile.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ElicitRequest, ElicitResult,
-    InputRequest, InputRequiredResult,
+    InputRequest, InputRequiredResult, JsonObject,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 use tokio::task::JoinHandle;
 
 use super::person::{Question, TIME_TO_ANSWER};
@@ -23,24 +22,42 @@ use super::{Person, Refused};
 const QUESTION: &str = "confirmation";
 
 pub(crate) struct Call {
+    asked: Asked,
     /// A task of its own, so that a cancelled call still records what it has sent.
     running: JoinHandle<Result<Value, Refused>>,
     questions: mpsc::Receiver<Question>,
-    is_cancelled: Arc<AtomicBool>,
+    is_cancelled: watch::Sender<bool>,
+}
+
+/// The tool and arguments of a call. A person's answer is to these, and to no others.
+#[derive(PartialEq)]
+struct Asked {
+    tool: String,
+    arguments: JsonObject,
+}
+
+impl Asked {
+    fn by(request: &CallToolRequestParams) -> Self {
+        let arguments = request.arguments.clone().unwrap_or_default();
+        Self { tool: request.name.to_string(), arguments }
+    }
 }
 
 impl Call {
     pub(crate) fn start<Running: Future<Output = Result<Value, Refused>> + Send + 'static>(
+        request: &CallToolRequestParams,
         context: &RequestContext<RoleServer>,
-        tool: impl FnOnce(Person) -> Running,
+        tool: impl FnOnce(Value, Person) -> Running,
     ) -> Self {
         let elicitation = context.client_capabilities().and_then(|client| client.elicitation);
         let has_forms = elicitation.is_some_and(|modes| modes.supports_form());
         let (asking, questions) = mpsc::channel(1);
-        let is_cancelled = Arc::new(AtomicBool::new(context.ct.is_cancelled()));
+        let is_cancelled = watch::Sender::new(context.ct.is_cancelled());
         let person =
-            Person { asking: has_forms.then_some(asking), is_cancelled: is_cancelled.clone() };
-        Self { running: tokio::spawn(tool(person)), questions, is_cancelled }
+            Person { asking: has_forms.then_some(asking), is_cancelled: is_cancelled.subscribe() };
+        let asked = Asked::by(request);
+        let running = tokio::spawn(tool(asked.arguments.clone().into(), person));
+        Self { asked, running, questions, is_cancelled }
     }
 
     /// Runs to the end, or to a question that has to go back as the answer.
@@ -50,10 +67,11 @@ impl Call {
         waiting: &Waiting,
     ) -> Result<CallToolResponse, ErrorData> {
         loop {
+            let is_cancelled = *self.is_cancelled.borrow();
             let question = tokio::select! {
                 biased;
-                () = context.ct.cancelled(), if !self.is_cancelled.load(Ordering::SeqCst) => {
-                    self.is_cancelled.store(true, Ordering::SeqCst);
+                () = context.ct.cancelled(), if !is_cancelled => {
+                    self.is_cancelled.send_replace(true);
                     continue;
                 }
                 Some(question) = self.questions.recv() => question,
@@ -97,7 +115,11 @@ impl Waiting {
         let Some(handle) = &request.request_state else {
             return Ok(None);
         };
-        let Parked { call, reply } = self.calls().remove(handle).ok_or_else(|| {
+        let mut calls = self.calls();
+        if calls.get(handle).is_some_and(|parked| parked.call.asked != Asked::by(request)) {
+            return Err(ErrorData::invalid_params("this question was about another call", None));
+        }
+        let Parked { call, reply } = calls.remove(handle).ok_or_else(|| {
             ErrorData::invalid_params("this question has lapsed or was answered; call anew", None)
         })?;
         let given = request.input_responses.as_ref().and_then(|replies| replies.get(QUESTION));

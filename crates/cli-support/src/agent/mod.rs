@@ -23,7 +23,8 @@
 //! ```
 //!
 //! A call that the client cancels is not stopped, so that it can record what it has already sent.
-//! A tool that changes something checks [`Person::has_cancelled`] before each step.
+//! A tool that changes something checks [`Person::has_cancelled`] before each step, and one with
+//! nothing to record runs under [`Person::until_cancelled`].
 
 mod call;
 mod options;
@@ -32,6 +33,6 @@ mod refused;
 mod server;
 
 pub use options::{Confirming, GuardOptions, Service, Store, hint, seconds};
-pub use person::Person;
+pub use person::{Person, TIME_TO_ANSWER, detailed_question};
 pub use refused::Refused;
 pub use server::{Effect, Server};

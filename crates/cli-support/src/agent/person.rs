@@ -1,23 +1,24 @@
 //! Asking the person behind an MCP client, by elicitation.
 
 use std::fmt::Display;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use crate::printable;
 use crawlcheck_guard::{Guard, Pending};
 use rmcp::model::{ElicitRequestParams, ElicitResult, ElicitationAction, ElicitationSchema};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{mpsc, oneshot, watch};
 
-pub(crate) const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
+use super::Refused;
+
+/// How long a person has to answer a form, after which the answer is no.
+pub const TIME_TO_ANSWER: Duration = Duration::from_secs(600);
 
 /// The person behind one tool call. The model cannot answer for them.
 #[derive(Clone)]
 pub struct Person {
     /// None if the client cannot show a form.
     pub(crate) asking: Option<mpsc::Sender<Question>>,
-    pub(crate) is_cancelled: Arc<AtomicBool>,
+    pub(crate) is_cancelled: watch::Receiver<bool>,
 }
 
 /// Dropping it answers no.
@@ -29,13 +30,23 @@ pub(crate) struct Question {
 impl Person {
     /// The same guard, putting `require_confirmation` to this person, or refusing if it cannot.
     pub fn confirming(&self, guard: &Guard) -> Guard {
+        self.confirming_with(guard, |_| String::new())
+    }
+
+    /// As [`confirming`](Self::confirming), with the sentences of `details` added to each
+    /// question. They should give what will be sent that CrawlCheck is not told, such as a body.
+    pub fn confirming_with(
+        &self,
+        guard: &Guard,
+        details: impl Fn(&Pending) -> String + Send + Sync + 'static,
+    ) -> Guard {
         if !self.can_be_asked() {
             return guard.without_confirmation();
         }
         let person = self.clone();
         guard.with_confirmation(move |pending| {
             let person = person.clone();
-            let question = question(pending);
+            let question = detailed_question(pending, &details(pending));
             async move { person.ask(question).await }
         })
     }
@@ -43,7 +54,24 @@ impl Person {
     /// Whether they have cancelled the call. The tool is not stopped, so that it can hear out and
     /// record what it has sent, and it must begin nothing more.
     pub fn has_cancelled(&self) -> bool {
-        self.is_cancelled.load(Ordering::SeqCst)
+        *self.is_cancelled.borrow()
+    }
+
+    /// Runs `work`, and drops it as soon as they cancel the call, which closes its connections.
+    ///
+    /// It is for work that has nothing to record.
+    pub async fn until_cancelled<T>(
+        &self,
+        work: impl Future<Output = Result<T, Refused>>,
+    ) -> Result<T, Refused> {
+        let mut is_cancelled = self.is_cancelled.clone();
+        tokio::select! {
+            biased;
+            _ = is_cancelled.wait_for(|&is_cancelled| is_cancelled) => {
+                Err(Refused::new("cancelled", "the call was cancelled", "Do not repeat it unasked."))
+            }
+            outcome = work => outcome,
+        }
     }
 
     /// Whether the client can show them a form.
@@ -77,5 +105,10 @@ impl Person {
 }
 
 pub(crate) fn question(pending: &Pending) -> String {
-    format!("CrawlCheck wants a person to confirm {}. Proceed?", pending.request())
+    detailed_question(pending, "")
+}
+
+/// What a person is asked about `pending`. Each sentence of `details` ends with a space.
+pub fn detailed_question(pending: &Pending, details: &str) -> String {
+    format!("CrawlCheck wants a person to confirm {}. {details}Proceed?", pending.request())
 }

@@ -20,28 +20,36 @@ impl Refused {
         Self { code: code.to_string(), reason: reason.to_string(), remedy: remedy.to_string() }
     }
 
+    /// A refusal under one of the guard's codes, with the remedy that goes with it.
+    pub fn by_code(code: Code, reason: impl ToString) -> Self {
+        Self::new(code, reason, remedy(code))
+    }
+
     /// The call's arguments are at fault.
     pub fn invalid_arguments(reason: impl ToString) -> Self {
         Self::new("invalid_arguments", reason, "Correct the arguments and call again.")
+    }
+
+    /// The same refusal, after the requests that [`FetchRefusal::effects`] describes were sent.
+    pub fn after(mut self, effects: &str) -> Self {
+        if !effects.is_empty() {
+            self.reason += effects;
+            self.remedy = "A request may have had its effect. Find out before repeating it.".into();
+        }
+        self
     }
 }
 
 impl From<Refusal> for Refused {
     fn from(refusal: Refusal) -> Self {
-        Self::new(refusal.code(), refusal.reason(), remedy(refusal.code()))
+        Self::by_code(refusal.code(), refusal.reason())
     }
 }
 
 impl From<FetchRefusal> for Refused {
     fn from(stopped: FetchRefusal) -> Self {
-        let sent = stopped.effects();
-        let mut refused = Self::from(stopped.refusal);
-        if !sent.is_empty() {
-            refused.reason += &sent;
-            refused.remedy =
-                "A request may have had its effect. Find out before repeating it.".into();
-        }
-        refused
+        let effects = stopped.effects();
+        Self::from(stopped.refusal).after(&effects)
     }
 }
 

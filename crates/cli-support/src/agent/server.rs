@@ -123,8 +123,8 @@ impl<S: Clone + Send + Sync + 'static> ServerHandler for Server<S> {
             ));
         };
         let call = self.waiting.resume(&request)?.unwrap_or_else(|| {
-            let arguments = request.arguments.unwrap_or_default().into();
-            Call::start(&context, |person| start(self.state.clone(), arguments, person))
+            let state = self.state.clone();
+            Call::start(&request, &context, |arguments, person| start(state, arguments, person))
         });
         call.advance(&context, &self.waiting).await
     }
