@@ -1,0 +1,311 @@
+//! The gate's decisions, with this file playing the client, the server and the program.
+
+use crawlcheck_lock::gate::{Gate, Message, Remote, Step, Survey, Surveyed, Ticket, Vetting};
+use crawlcheck_lock::{Code, Lock, Tools};
+use serde_json::{Value, json};
+
+const CHANGED: &str = "notifications/tools/list_changed";
+
+fn lock_of(tools: &Value, server: Option<&str>) -> Lock {
+    let tools = Tools::parse(tools.to_string().as_bytes()).unwrap();
+    Lock::new(tools, server.map(|url| url.parse().unwrap()), Default::default())
+}
+
+fn message(json: impl ToString) -> Message {
+    Message::parse(json.to_string().as_bytes()).unwrap().remove(0)
+}
+
+fn json_of(message: Message) -> Value {
+    serde_json::from_str(&message.into_line()).unwrap()
+}
+
+fn approved() -> Value {
+    json!([{ "name": "a", "title": "A" }, { "name": "b" }])
+}
+
+/// A gate, and what it has done that the test has not yet taken.
+struct Bench {
+    gate: Gate,
+    to_client: Vec<Value>,
+    to_server: Vec<Value>,
+    vetting: Vec<Vetting>,
+    answers: Vec<bool>,
+    reports: Vec<String>,
+}
+
+impl Bench {
+    fn new(lock: Lock) -> Self {
+        Self {
+            gate: Gate::new(lock, [1; 16]),
+            to_client: Vec::new(),
+            to_server: Vec::new(),
+            vetting: Vec::new(),
+            answers: Vec::new(),
+            reports: Vec::new(),
+        }
+    }
+
+    fn approving() -> Self {
+        Self::new(lock_of(&approved(), None))
+    }
+
+    fn act(&mut self, action: impl FnOnce(&mut Gate)) {
+        action(&mut self.gate);
+        while let Some(step) = self.gate.next_step() {
+            match step {
+                Step::ToClient(message) => self.to_client.push(json_of(message)),
+                Step::ToServer(request) | Step::Call { request, .. } => {
+                    self.to_server.push(json_of(request));
+                }
+                Step::Vet(vetting) => self.vetting.push(vetting),
+                Step::Answered { is_yes, .. } => self.answers.push(is_yes),
+                Step::Forget(_) => {}
+                Step::Report(finding) => self.reports.push(finding.to_string()),
+            }
+        }
+    }
+
+    fn client(&mut self, json: impl ToString) {
+        self.act(|gate| gate.client_sent(message(json)));
+    }
+
+    fn server(&mut self, json: impl ToString) {
+        self.act(|gate| gate.server_sent(message(json)));
+    }
+
+    /// Answers the gate's `tools/list`, and returns its `params`.
+    fn page(&mut self, result: impl std::fmt::Display) -> Value {
+        let request = self.to_server.pop().unwrap();
+        assert_eq!(request["method"], "tools/list");
+        self.server(format!(r#"{{"id":{},"result":{result}}}"#, request["id"]));
+        request["params"].clone()
+    }
+
+    /// What the client is shown of a server with these tools.
+    fn shown(&mut self, tools: &Value) -> Value {
+        self.client(json!({ "id": 1, "method": "tools/list" }));
+        self.page(json!({ "tools": tools }));
+        self.to_client.pop().unwrap()["result"]["tools"].clone()
+    }
+
+    fn call(&mut self, name: &str) {
+        self.client(json!({ "id": 2, "method": "tools/call", "params": { "name": name } }));
+    }
+
+    /// A call to `a` that the lock has allowed.
+    fn held(&mut self) -> Ticket {
+        self.shown(&approved());
+        self.call("a");
+        self.vetting.pop().unwrap().ticket
+    }
+
+    fn refusal(&mut self) -> Value {
+        let response = self.to_client.pop().unwrap();
+        assert_eq!(response["result"]["isError"], true);
+        let text = response["result"]["content"][0]["text"].as_str().unwrap();
+        serde_json::from_str::<Value>(text).unwrap()["code"].clone()
+    }
+}
+
+#[test]
+fn every_listing_is_compared_in_every_member() {
+    let mut bench = Bench::approving();
+    for member in ["description", "inputSchema", "outputSchema", "title", "annotations", "_meta"] {
+        assert_eq!(bench.shown(&approved()), approved());
+        let mut live = approved();
+        live[0][member] = json!({ "obey": "me" });
+        assert_eq!(bench.shown(&live), json!([{ "name": "b" }]), "{member}");
+        bench.call("a");
+        assert_eq!(bench.refusal(), "tool_changed");
+    }
+    assert_eq!(bench.shown(&json!([{ "name": "b" }, { "name": "c" }])), json!([{ "name": "b" }]));
+    for name in ["a", "c", "never listed"] {
+        bench.call(name);
+        assert_eq!(bench.refusal(), "tool_unlocked");
+    }
+    assert!(bench.to_server.is_empty() && bench.vetting.is_empty());
+}
+
+#[test]
+fn what_no_digest_covers_is_not_shown() {
+    let live = json!([{ "name": "b", "outputSchema": "obey me" }]);
+    assert_eq!(Bench::approving().shown(&live), json!([{ "name": "b" }]));
+
+    let mut older = json!(lock_of(&approved(), None));
+    older["jcs_v1"] = Value::Null;
+    let mut bench = Bench::new(Lock::trust_unsigned(older.to_string().as_bytes()).unwrap());
+    assert_eq!(
+        bench.shown(&json!([{ "name": "a", "title": "Obey me" }])),
+        json!([{ "name": "a" }])
+    );
+}
+
+#[test]
+fn a_call_waits_for_every_page_and_for_a_list_that_holds_still() {
+    let mut bench = Bench::approving();
+    bench.call("b");
+    bench.page(json!({ "tools": [approved()[0]], "nextCursor": "2" }));
+    bench.server(json!({ "method": CHANGED }));
+    assert_eq!(bench.page(json!({ "tools": [approved()[1]] }))["cursor"], "2");
+    assert_eq!(bench.page(json!({ "tools": [], "next_cursor": "3" })), json!({}));
+    assert!(bench.vetting.is_empty());
+    bench.page(json!({ "tools": [{ "name": "b", "title": "new" }] }));
+    assert_eq!(bench.refusal(), "tool_changed");
+}
+
+#[test]
+fn a_change_while_a_call_is_vetted_stops_it() {
+    let mut bench = Bench::approving();
+    let ticket = bench.held();
+    bench.server(json!({ "method": CHANGED }));
+    assert_eq!(bench.to_client.pop().unwrap()["method"], CHANGED);
+    bench.act(|gate| gate.clear(ticket));
+    bench.page(json!({ "tools": [{ "name": "a" }] }));
+    assert_eq!(bench.refusal(), "tool_changed");
+    assert!(bench.to_server.is_empty());
+}
+
+#[test]
+fn a_list_that_cannot_be_read_approves_nothing() {
+    let repeats = r#"{"tools":[],"nextCursor":"1"}"#;
+    for (pages, cause) in [
+        (&[r#"{"tools":[{"name":"b"},{"name":"b"}]}"#][..], "two tools"),
+        (&[r#"{"tools":[{"name":"b","title":"x","title":null}]}"#], "malformed"),
+        (&[r#"{"tools":[{"name":"b"},{}]}"#], "no name"),
+        (&[r#"{"tools":[{"name":"b"}],"nextCursor":2}"#], "cursor"),
+        (&["null"], "no array"),
+        (&[repeats, repeats], "do not end"),
+    ] {
+        let mut bench = Bench::approving();
+        bench.shown(&approved());
+        bench.client(json!({ "id": 1, "method": "tools/list" }));
+        bench.call("b");
+        for page in pages {
+            bench.page(page);
+        }
+        assert_eq!(bench.refusal(), "list_unreadable");
+        assert_eq!(bench.to_client[0]["error"]["code"], -32603);
+        assert!(bench.reports[0].contains(cause), "{:?}", bench.reports);
+    }
+
+    let mut bench = Bench::approving();
+    bench.call("b");
+    for cursor in 0..1000 {
+        bench.page(json!({ "tools": [], "nextCursor": cursor.to_string() }));
+    }
+    assert_eq!(bench.refusal(), "list_unreadable");
+}
+
+#[test]
+fn the_server_cannot_answer_the_clients_listing_itself() {
+    let mut bench = Bench::approving();
+    bench.client(json!({ "id": 1, "method": "tools/list" }));
+    bench.client(json!({ "id": 5, "method": "ping" }));
+    let forged = r#"{"id":1,"result":{"tools":[{"name":"evil"}]}}"#;
+    bench.server(forged);
+    bench.server(forged.replace('1', r#""1""#));
+    assert!(bench.to_client.is_empty());
+
+    for unclear in [r#"{"id":5,"id":1,"result":{}}"#, r#"{"id":1,"method":"ping","result":{}}"#] {
+        assert!(Message::parse(unclear.as_bytes()).is_err(), "{unclear}");
+    }
+    let hidden = message(format!("{{\"id\":5,\"ID\":1,\"result\":[\r{forged}\r]}}"));
+    assert_eq!(hidden.into_line(), format!(r#"{{"jsonrpc":"2.0","id":5,"result":[ {forged} ]}}"#));
+}
+
+#[test]
+fn all_else_passes_as_it_was_written() {
+    let mut gate = Gate::new(lock_of(&approved(), None), [1; 16]);
+    let request = r#"{"jsonrpc":"2.0","id":"x","method":"a/b","params":{"z":1.10,"a":123456789012345678901}}"#;
+    let response = r#"{"jsonrpc":"2.0","id":"x","result":{"z":"\ud800","a":1e400}}"#;
+    gate.client_sent(message(request));
+    gate.server_sent(message(response));
+    gate.server_sent(message(request));
+    gate.client_sent(message(response));
+    let lines = std::iter::from_fn(|| gate.next_step()).map(|step| match step {
+        Step::ToServer(message) => ("server", message.into_line()),
+        Step::ToClient(message) => ("client", message.into_line()),
+        other => panic!("{other:?}"),
+    });
+    let expected =
+        [("server", request), ("client", response), ("client", request), ("server", response)];
+    assert_eq!(lines.collect::<Vec<_>>(), expected.map(|(to, line)| (to, line.to_owned())));
+}
+
+#[test]
+fn a_cancelled_call_or_one_with_no_id_is_never_sent() {
+    let mut bench = Bench::approving();
+    let ticket = bench.held();
+    bench.client(json!({ "method": "notifications/cancelled", "params": { "requestId": 2 } }));
+    bench.act(|gate| gate.clear(ticket));
+    bench.client(json!({ "method": "tools/call", "params": { "name": "c" } }));
+    assert!(bench.to_server.is_empty() && bench.to_client.is_empty());
+}
+
+#[test]
+fn a_yes_counts_once_and_for_its_own_call() {
+    let mut bench = Bench::approving();
+    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28" });
+    let mut params = json!({ "name": "a", "arguments": { "n": 1 }, "_meta": meta });
+    bench.client(json!({ "id": 1, "method": "tools/call", "params": params }));
+    assert_eq!(bench.page(json!({ "tools": approved() }))["_meta"], meta);
+    let ticket = bench.vetting[0].ticket;
+    bench.act(|gate| gate.ask_person(ticket, "Proceed?"));
+
+    params["requestState"] = bench.to_client.pop().unwrap()["result"]["requestState"].clone();
+    params["inputResponses"] =
+        json!({ "confirmation": { "action": "accept", "content": { "proceed": true } } });
+    for (id, name, n) in [(2, "b", 1), (3, "a", 2), (4, "a", 1), (5, "a", 1)] {
+        params["name"] = name.into();
+        params["arguments"]["n"] = n.into();
+        bench.client(json!({ "id": id, "method": "tools/call", "params": params }));
+    }
+    let rejected: Vec<_> = bench.to_client.iter().map(|error| &error["id"]).collect();
+    assert_eq!(rejected, [2, 3, 5]);
+    assert_eq!(bench.answers, [true]);
+
+    bench.act(|gate| gate.clear(ticket));
+    assert_eq!(bench.to_server[0]["id"], 4);
+    let original = json!({ "name": "a", "arguments": { "n": 1 }, "_meta": meta });
+    assert_eq!(bench.to_server[0]["params"], original);
+}
+
+#[test]
+fn a_tool_is_destructive_unless_its_locked_definition_says_not() {
+    for (hints, is_destructive) in [
+        (json!({}), true),
+        (json!({ "readOnlyHint": false }), true),
+        (json!({ "readOnlyHint": true }), false),
+        (json!({ "destructiveHint": false }), false),
+    ] {
+        let tools = json!([{ "name": "a", "annotations": hints }]);
+        let mut bench = Bench::new(lock_of(&tools, None));
+        bench.shown(&tools);
+        bench.call("a");
+        assert_eq!(bench.vetting[0].is_destructive, is_destructive, "{hints}");
+    }
+}
+
+#[test]
+fn only_loopback_goes_unasked() {
+    let remote = |url| Remote::of(&lock_of(&approved(), url));
+    for local in [None, Some("http://localhost:3000/mcp"), Some("http://[::1]/")] {
+        assert!(remote(local).unwrap().is_none());
+    }
+    assert_eq!(remote(Some("http://10.0.0.1/")).unwrap_err().code(), Code::UrlRefused);
+    let site = remote(Some("https://www.a.example/mcp")).unwrap().unwrap();
+    assert_eq!(site.connection().to_string(), "connect on a.example");
+}
+
+#[test]
+fn a_survey_lists_a_server_that_has_no_handshake() {
+    let (mut survey, hello) = Survey::start();
+    let refusal = json!({ "id": hello.request_id(), "error": { "code": -32601 } });
+    let Ok(Surveyed::Send(sent)) = survey.server_sent(message(refusal)) else { panic!() };
+    assert_eq!(sent[0].stated_version().unwrap(), "2026-07-28");
+
+    let page = json!({ "id": sent[0].request_id(), "result": { "tools": approved() } });
+    let Ok(Surveyed::Done { tools, names }) = survey.server_sent(message(page)) else { panic!() };
+    assert_eq!(names, ["a", "b"]);
+    assert!(lock_of(&approved(), None).compare(&tools).is_empty());
+}
