@@ -8,11 +8,13 @@ use anyhow::Context;
 use clap::Args;
 use cli_support::agent::{Confirming, GuardOptions, hint, seconds};
 use cli_support::{Exit, Progress, print_line, warn};
-use crawlcheck_guard::{Action, Fetched, GuardBuilder, MAX_DOCUMENT_BYTES, Method, SiteUrl};
-use http::{HeaderName, HeaderValue};
-use public_http::{Body, Route};
+use crawlcheck_guard::{Action, GuardBuilder, MAX_DOCUMENT_BYTES, Method, SiteUrl};
+use http::HeaderMap;
+use public_http::{Body, Response, Route};
 
-use crate::operation::{default_method, method};
+use crate::asker::{Arrived, Asker, Observing, Stopped};
+use crate::operation::{default_method, headers, method};
+use crate::page::{Content, Form, Page};
 
 #[derive(Args)]
 pub(crate) struct Fetch {
@@ -27,6 +29,9 @@ pub(crate) struct Fetch {
     /// The request's body: text, @FILE, or @- for standard input
     #[arg(short, long)]
     data: Option<String>,
+    /// Print the status and the response's headers before the body
+    #[arg(short, long)]
+    include: bool,
     /// The action to ask for [default: read for GET and HEAD, otherwise transact]
     #[arg(long)]
     action: Option<Action>,
@@ -36,9 +41,11 @@ pub(crate) struct Fetch {
     /// Stop at a body longer than this
     #[arg(long, value_name = "BYTES")]
     max_size: Option<u64>,
-    /// The time allowed for the body to arrive
-    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
-    body_timeout: Duration,
+    /// Give the body this long to arrive [default: what is left of --timeout]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    body_timeout: Option<Duration>,
+    #[command(flatten)]
+    observing: Observing,
     #[command(flatten)]
     confirming: Confirming,
     #[command(flatten)]
@@ -54,20 +61,25 @@ impl Fetch {
 
         let routed = |builder| self.resolve.into_iter().fold(builder, GuardBuilder::route);
         let guard = self.options.guard(routed)?;
-        let Fetched { url, mut response, .. } =
-            match self.confirming.confirming(&guard).fetch(fetch).await {
-                Ok(fetched) => fetched,
-                Err(stopped) => {
-                    return Ok(failed(format_args!(
-                        "refused: {stopped}{}",
-                        hint(&stopped.refusal)
-                    )));
-                }
-            };
+        let asker = Asker::new(self.confirming.confirming(&guard), self.observing.observe);
+        let Arrived { url, mut response, .. } = match asker.fetch(fetch).await {
+            Ok(arrived) => arrived,
+            Err(Stopped { refusal, effects }) => {
+                return Ok(failed(format_args!("refused: {refusal}{effects}{}", hint(&refusal))));
+            }
+        };
+        if self.include {
+            print_head(&response)?;
+        }
 
         let domain = url.domain();
         response.body.set_limit(self.max_size.unwrap_or(u64::MAX));
-        match print_body(response.body).await {
+        let printed = if io::stdout().is_terminal() {
+            print_text(&response.headers, response.body, &url).await
+        } else {
+            print_bytes(response.body).await
+        };
+        match printed {
             Ok(()) => {}
             Err(BodyError::Write(cause)) => return Err(cause.into()),
             Err(BodyError::Read(cause)) => {
@@ -82,30 +94,22 @@ impl Fetch {
 
     fn request(&self, url: SiteUrl) -> anyhow::Result<crawlcheck_guard::Fetch> {
         let method = self.method.unwrap_or(default_method(self.data.is_some()));
-        let mut fetch = crawlcheck_guard::Fetch::new(method, url)
-            .allow_warn(self.options.allow_warn)
-            .body_timeout(self.body_timeout);
+        let mut fetch =
+            crawlcheck_guard::Fetch::new(method, url).allow_warn(self.options.allow_warn);
+        if let Some(timeout) = self.body_timeout {
+            fetch = fetch.body_timeout(timeout);
+        }
         if let Some(data) = &self.data {
             fetch = fetch.body(read_data(data)?);
         }
         if let Some(action) = self.action {
             fetch = fetch.with_action(action);
         }
-        for (index, header) in self.header.iter().enumerate() {
-            // Named by position, because its text may be a credential.
-            let (name, value) = parse_header(header)
-                .with_context(|| format!("header {} is not 'Name: value'", index + 1))?;
-            fetch = fetch.header(name, value);
+        for (name, value) in &headers(&self.header)? {
+            fetch = fetch.header(name.clone(), value.clone());
         }
         Ok(fetch)
     }
-}
-
-fn parse_header(text: &str) -> Option<(HeaderName, HeaderValue)> {
-    let (name, value) = text.split_once(':')?;
-    let name = name.trim().parse().ok()?;
-    let value = value.trim().parse().ok()?;
-    Some((name, value))
 }
 
 fn read_data(data: &str) -> anyhow::Result<Vec<u8>> {
@@ -127,29 +131,53 @@ fn read_data(data: &str) -> anyhow::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The status and the headers, and then a blank line.
+fn print_head(response: &Response) -> io::Result<()> {
+    print_line(format_args!("HTTP {}", response.status))?;
+    for (name, value) in &response.headers {
+        print_line(format_args!("{name}: {}", String::from_utf8_lossy(value.as_bytes())))?;
+    }
+    print_line("")
+}
+
 enum BodyError {
-    Read(public_http::Error),
+    Read(String),
     Write(io::Error),
 }
 
-/// Streams exact bytes to a file or pipe. A terminal gets text with control characters escaped.
-async fn print_body(mut body: Body) -> Result<(), BodyError> {
-    let mut out = io::stdout();
-    if out.is_terminal() {
-        let bytes = body.bytes(MAX_DOCUMENT_BYTES).await.map_err(BodyError::Read)?;
-        for line in String::from_utf8_lossy(&bytes).lines() {
-            print_line(line.replace('\t', "    ")).map_err(BodyError::Write)?;
+/// For a terminal: the text, with its control characters escaped.
+async fn print_text(headers: &HeaderMap, body: Body, url: &SiteUrl) -> Result<(), BodyError> {
+    let page = Page::read(headers, body, url.as_url(), Form::Source).await;
+    match page.content {
+        Content::Text(text) => {
+            for line in text.lines() {
+                print_line(line.replace('\t', "    ")).map_err(BodyError::Write)?;
+            }
         }
-        return Ok(());
+        Content::Binary { size } => {
+            warn(format_args!("the body is {size} bytes that are not text; send it to a file"));
+        }
     }
+    if page.gaps.is_empty() { Ok(()) } else { Err(BodyError::Read(page.gaps.join("; "))) }
+}
 
+/// For a file or a pipe: the exact bytes, as they arrive.
+async fn print_bytes(mut body: Body) -> Result<(), BodyError> {
+    let mut out = io::stdout();
     let progress = Progress::bytes();
-    while let Some(chunk) = body.chunk().await.map_err(BodyError::Read)? {
+    while let Some(chunk) = body.chunk().await.map_err(unread)? {
         out.write_all(&chunk).map_err(BodyError::Write)?;
         out.flush().map_err(BodyError::Write)?;
         progress.add(chunk.len());
     }
     Ok(())
+}
+
+fn unread(cause: public_http::Error) -> BodyError {
+    BodyError::Read(match cause {
+        public_http::Error::Timeout => format!("{cause} (--body-timeout gives it longer)"),
+        _ => cause.to_string(),
+    })
 }
 
 fn failed(why: impl std::fmt::Display) -> Exit {

@@ -1,17 +1,21 @@
 //! The `crawlcheck` program.
 
+mod asker;
 mod check;
 mod conform;
 mod documents;
 mod fetch;
 mod finding;
+mod gate;
 mod judge;
 mod lock;
 mod mcp;
 mod mock;
 mod operation;
+mod page;
 mod revocations;
 mod trust;
+mod upstream;
 mod verify;
 
 use std::process::ExitCode;
@@ -38,6 +42,8 @@ enum Command {
     Lock(lock::Lock),
     /// Serve check and fetch as MCP tools, over standard input and output
     Mcp(mcp::Mcp),
+    /// Stand in front of another MCP server, and let through only the tools in its lock
+    Gate(Box<gate::Gate>),
     /// Run a local issuer with a test key, to try the guard offline
     Mock(mock::Mock),
     /// Run a guard suite against this guard, or another through an adapter
@@ -60,6 +66,7 @@ fn run(command: Command) -> anyhow::Result<Exit> {
             Command::Revocations(revocations) => revocations.run().await,
             Command::Lock(lock) => lock.run().await,
             Command::Mcp(mcp) => mcp.run().await,
+            Command::Gate(gate) => gate.run().await,
             Command::Mock(mock) => mock.run().await,
             Command::Conform(conform) => conform.run().await,
         }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{Context, anyhow, ensure};
 use canonical_jose::Json;
 use clap::Args;
 use cli_support::read_text;
 use crawlcheck_guard::{Action, Domain, MAX_RECEIPT_BYTES, Method, Request, SiteUrl, ToolCall};
+use http::{HeaderMap, HeaderName, HeaderValue};
 
 #[derive(Args)]
 pub(crate) struct Operation {
@@ -60,4 +61,23 @@ pub(crate) fn default_method(has_body: bool) -> Method {
 
 pub(crate) fn method(text: &str) -> anyhow::Result<Method> {
     Ok(text.to_uppercase().parse()?)
+}
+
+/// Reads the values of `--header`, each `Name: value`.
+pub(crate) fn headers(lines: &[String]) -> anyhow::Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for (index, line) in lines.iter().enumerate() {
+        // Named by position, because its text may be a credential.
+        let (name, value) =
+            header(line).with_context(|| format!("header {} is not 'Name: value'", index + 1))?;
+        headers.append(name, value);
+    }
+    Ok(headers)
+}
+
+fn header(line: &str) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = line.split_once(':')?;
+    let name = name.trim().parse().ok()?;
+    let value = value.trim().parse().ok()?;
+    Some((name, value))
 }

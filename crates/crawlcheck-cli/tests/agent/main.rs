@@ -1,0 +1,6 @@
+//! `crawlcheck fetch`, `mcp` and `gate`, run as an agent runs them, against servers on loopback.
+
+mod calls;
+mod gate;
+mod reading;
+mod world;
