@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod error;
+pub mod gate;
 mod jcs_v1;
 mod lock;
 mod operator;
