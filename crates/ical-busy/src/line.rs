@@ -3,6 +3,9 @@
 use std::borrow::Cow;
 use std::iter;
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use encoding_rs::UTF_8;
 
 use crate::error::{Cause, excerpt};
 use crate::flaw::Flaw;
@@ -20,6 +23,15 @@ const DESCRIBING: [&str; 14] = [
     "PRODID", "NAME", "X-WR-CALNAME", "X-MICROSOFT-CDO-BUSYSTATUS",
     "X-MICROSOFT-MSNCALENDAR-BUSYSTATUS",
 ];
+
+/// All those names by their first byte, so that a line is compared with only a few.
+static BY_INITIAL: LazyLock<Vec<Vec<&str>>> = LazyLock::new(|| {
+    let mut table = vec![Vec::new(); 256];
+    for name in [&DATED[..], &PLACING, &DESCRIBING].concat() {
+        table[usize::from(name.as_bytes()[0])].push(name);
+    }
+    table
+});
 
 /// The lines that are not blank, unfolded and numbered. They stay bytes until then, since
 /// some programs fold in the middle of a character.
@@ -40,7 +52,10 @@ pub(crate) fn unfold(mut rest: &[u8]) -> impl Iterator<Item = (usize, Cow<'_, [u
         let first = first.strip_prefix("\u{feff}".as_bytes()).unwrap_or(first);
         let mut line = Cow::Borrowed(first.trim_ascii_start());
         while let Some((_, more)) = physical.next_if(|(_, line)| matches!(line[0], b' ' | b'\t')) {
-            line.to_mut().extend_from_slice(&more[1..]);
+            match &mut line {
+                Cow::Borrowed(start) => line = Cow::Owned([start, &more[1..]].concat()),
+                Cow::Owned(joined) => joined.extend_from_slice(&more[1..]),
+            }
         }
         Some((number, line))
     })
@@ -68,8 +83,11 @@ impl<'a> Property<'a> {
     pub(crate) fn read(line: usize, bytes: Cow<'a, [u8]>) -> Option<Self> {
         let name = wanted_name(&bytes)?;
         let text = match bytes {
-            Cow::Borrowed(bytes) => String::from_utf8_lossy(bytes),
-            Cow::Owned(bytes) => Cow::Owned(String::from_utf8_lossy(&bytes).into_owned()),
+            Cow::Borrowed(bytes) => lossy_text(bytes),
+            Cow::Owned(bytes) => Cow::Owned(match String::from_utf8(bytes) {
+                Ok(text) => text,
+                Err(damaged) => lossy_text(damaged.as_bytes()).into_owned(),
+            }),
         };
         let (parameters_end, value_start) = match find_colon(name, &text) {
             Some(colon) => (colon, colon + 1),
@@ -149,7 +167,16 @@ impl<'a> Property<'a> {
     }
 
     fn parameters(&self) -> impl Iterator<Item = &str> {
-        self.text[self.name.len()..self.parameters_end].split(unquoted_semicolon())
+        let mut rest = &self.text[self.name.len()..self.parameters_end];
+        rest = rest.strip_prefix(';').unwrap_or(rest);
+        iter::from_fn(move || {
+            if rest.is_empty() {
+                return None;
+            }
+            let (parameter, after) = rest.split_at(find_unquoted(b';', rest).unwrap_or(rest.len()));
+            rest = after.strip_prefix(';').unwrap_or(after);
+            Some(parameter)
+        })
     }
 
     pub(crate) fn unreadable(&self, text: &str, expected: &'static str) -> Flaw {
@@ -172,17 +199,29 @@ pub(crate) fn contains(text: impl AsRef<[u8]>, word: &str) -> bool {
     text.as_ref().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// As `String::from_utf8_lossy`, but several times as fast on ASCII.
+fn lossy_text(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode_without_bom_handling(bytes).0
+}
+
 /// The name of a line that bears on time, even where what follows the name is damaged.
 fn wanted_name(line: &[u8]) -> Option<&'static str> {
-    let length =
-        line.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'-').count();
-    let (name, rest) = line.split_at(length);
-    if let [b':' | b';', ..] = rest.trim_ascii_start() {
-        let mut wanted = DATED.iter().chain(&PLACING).chain(&DESCRIBING).copied();
-        wanted.find(|wanted| wanted.as_bytes().eq_ignore_ascii_case(name))
-    } else {
-        DATED.iter().chain(&PLACING).copied().find(|wanted| line.starts_with(wanted.as_bytes()))
+    let initial = line.first()?.to_ascii_uppercase();
+    // No wanted name begins with another, so at most one matches.
+    let name = *BY_INITIAL[usize::from(initial)].iter().find(|name| starts_with(line, name))?;
+    let rest = &line[name.len()..];
+    if follows_a_name(rest) {
+        return Some(name);
     }
+    let is_name_byte = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'-';
+    let is_longer_name = follows_a_name(&rest[rest.iter().take_while(is_name_byte).count()..]);
+    let is_damaged = !is_longer_name && line.starts_with(name.as_bytes());
+    (is_damaged && !DESCRIBING.contains(&name)).then_some(name)
+}
+
+/// Whether `rest` begins with a line's parameters or its value.
+fn follows_a_name(rest: &[u8]) -> bool {
+    matches!(rest.trim_ascii_start(), [b':' | b';', ..])
 }
 
 /// The colon between a line's parameters and its value.
@@ -190,7 +229,7 @@ fn find_colon(name: &str, text: &str) -> Option<usize> {
     if text[name.len()..].starts_with(':') {
         return Some(name.len());
     }
-    let first = first_unquoted_colon(text);
+    let first = find_unquoted(b':', text);
     if !DATED.contains(&name) {
         return first;
     }
@@ -203,20 +242,19 @@ fn find_colon(name: &str, text: &str) -> Option<usize> {
     first.filter(comes_before_year).or_else(|| colons.find(comes_before_year)).or(first)
 }
 
-fn first_unquoted_colon(text: &str) -> Option<usize> {
+/// Where the first `separator` is that is not between quotes.
+fn find_unquoted(separator: u8, text: &str) -> Option<usize> {
     let mut quoted = false;
-    memchr::memchr2_iter(b'"', b':', text.as_bytes()).find(|at| {
-        let is_quote = text.as_bytes()[*at] == b'"';
-        quoted ^= is_quote;
-        !is_quote && !quoted
+    text.bytes().position(|byte| {
+        quoted ^= byte == b'"';
+        byte == separator && !quoted
     })
 }
 
-/// Matches each semicolon that is not between quotes.
-fn unquoted_semicolon() -> impl FnMut(char) -> bool {
-    let mut quoted = false;
-    move |character| {
-        quoted ^= character == '"';
-        character == ';' && !quoted
+#[test]
+fn no_wanted_name_begins_with_another() {
+    let names = BY_INITIAL.concat();
+    for name in &names {
+        assert_eq!(names.iter().filter(|other| name.starts_with(**other)).count(), 1, "{name}");
     }
 }

@@ -155,7 +155,8 @@ impl<'a> Nesting<'a> {
 
     fn close_innermost(&mut self) {
         let Some(mut closed) = self.open.pop() else { return };
-        closed.properties.shrink_to_fit();
+        // Giving back less than this costs more time than the room is worth.
+        closed.properties.shrink_to(closed.properties.len() * 5 / 4);
         match self.calendars.last_mut() {
             Some(calendar) if is_top_level(&closed.kind) => calendar.children.push(closed),
             _ => self.innermost().children.push(closed),

@@ -156,18 +156,17 @@ impl Reader {
 
 /// A calendar's events, in the order in which their UIDs first appear. One with none stands alone.
 fn group_by_uid<'a>(calendar: &'a Component<'a>) -> Vec<(String, Vec<&'a Component<'a>>)> {
-    let mut groups = Vec::new();
-    let mut places = HashMap::new();
-    for event in calendar.children.iter().filter(|child| child.kind == "VEVENT") {
-        let uid = event.uid();
-        let next = groups.len();
-        let place = if uid.is_empty() { next } else { *places.entry(uid.clone()).or_insert(next) };
-        if place == next {
-            groups.push((uid, Vec::new()));
-        }
-        groups[place].1.push(event);
+    let events: Vec<_> = calendar.children.iter().filter(|child| child.kind == "VEVENT").collect();
+    let uids: Vec<_> = events.iter().map(|event| event.uid()).collect();
+
+    // Each event joins the group of the first with its UID.
+    let mut groups = vec![Vec::new(); events.len()];
+    let mut firsts = HashMap::with_capacity(events.len());
+    for (index, uid) in uids.iter().enumerate() {
+        let first = if uid.is_empty() { index } else { *firsts.entry(uid).or_insert(index) };
+        groups[first].push(events[index]);
     }
-    groups
+    uids.into_iter().zip(groups).filter(|(_, group)| !group.is_empty()).collect()
 }
 
 fn is_exchange(product: &str) -> bool {

@@ -52,6 +52,9 @@ impl Series {
         let moved: Vec<_> = entries.extract_if(.., |entry| entry.replaces.is_some()).collect();
         series.originals = entries;
         keep_latest(&mut series.originals);
+        if moved.is_empty() {
+            return Ok(series);
+        }
         let last_start = series.originals.iter().map(Entry::last_start).max();
         for entry in moved {
             series.add_replacement(entry, last_start);
