@@ -2,6 +2,9 @@
 
 /// The size of the largest file that is read: 50 MB, of 2²⁰ bytes each.
 pub const MAX_BYTES: usize = 50 << 20;
+// An event or a line takes far more memory than the few bytes that can make it.
+pub(crate) const MAX_EVENTS: usize = 200_000;
+pub(crate) const MAX_LINES: usize = 1_500_000;
 
 /// Why a calendar gives no answer.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -79,6 +82,12 @@ pub enum Cause {
     /// The file's flawed events passed the limit at this one.
     #[error("too many of the calendar's events are flawed")]
     TooManyFlaws,
+    /// The calendar's events passed the limit at this one.
+    #[error("the calendar has too many events; the limit is {MAX_EVENTS}")]
+    TooManyEvents,
+    /// The file's lines that bear on busy time passed the limit at this one.
+    #[error("the calendar has too many lines that bear on time; the limit is {MAX_LINES}")]
+    TooManyLines,
 }
 
 impl Cause {

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::mem;
 
 use crate::component::Component;
-use crate::error::{Cause, Error, excerpt};
+use crate::error::{Cause, Error, MAX_LINES, excerpt};
 use crate::flaw::Flaw;
 use crate::line::{Property, contains, starts_with, unfold};
 
@@ -55,6 +55,7 @@ struct Nesting<'a> {
     open: Vec<Component<'a>>,
     /// What has stood outside any component since the last one. It may have lost its `BEGIN`.
     loose: Component<'a>,
+    lines_read: usize,
 }
 
 impl<'a> Nesting<'a> {
@@ -64,6 +65,10 @@ impl<'a> Nesting<'a> {
             return Err(Flaw::new(number, Cause::Indented).into_error());
         }
         let Some(property) = Property::read(number, line) else { return Ok(()) };
+        self.lines_read += 1;
+        if self.lines_read > MAX_LINES {
+            return Err(Flaw::new(number, Cause::TooManyLines).into_error());
+        }
         match property.name {
             "BEGIN" => self.begin(kind_of(&property), number)?,
             "END" => {

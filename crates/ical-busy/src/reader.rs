@@ -9,7 +9,7 @@ use iana_zones::Tz;
 use crate::budget::Budget;
 use crate::calendar::Calendar;
 use crate::component::Component;
-use crate::error::{Cause, Error, MAX_BYTES};
+use crate::error::{Cause, Error, MAX_BYTES, MAX_EVENTS};
 use crate::flaw::Flaw;
 use crate::free_busy::FreeBusy;
 use crate::line::contains;
@@ -47,6 +47,7 @@ pub struct Reader {
     email: Option<String>,
     calendar: Calendar,
     bytes_read: usize,
+    events_read: usize,
     flawed_events: usize,
     budget: Budget,
     defined_zones: DefinedZones,
@@ -81,6 +82,7 @@ impl Reader {
             email: None,
             calendar,
             bytes_read: 0,
+            events_read: 0,
             flawed_events: 0,
             budget: Budget::default(),
             defined_zones: DefinedZones::new(),
@@ -121,12 +123,18 @@ impl Reader {
     }
 
     fn add_calendar(&mut self, source: &Component) -> Result<(), Error> {
+        let events: Vec<_> = source.children.iter().filter(|it| it.kind == "VEVENT").collect();
+        if let Some(too_many) = events.get(MAX_EVENTS - self.events_read) {
+            return Err(Flaw::new(too_many.line, Cause::TooManyEvents).into_error());
+        }
+        self.events_read += events.len();
+
         let calendar = &mut self.calendar;
         let owner = Owner::of(source, self.email.as_deref());
         let mut zones = Zones::new(source, self.zone, &mut self.budget, &mut self.defined_zones);
         calendar.is_from_exchange |= source.all("PRODID").any(|it| is_exchange(it.value()));
 
-        let mut groups = group_by_uid(source);
+        let mut groups = group_by_uid(&events);
         let has_events = !groups.is_empty();
         let earlier_reports = calendar.reports.len();
         for child in source.children.iter().filter(|child| child.kind == "VFREEBUSY") {
@@ -155,8 +163,7 @@ impl Reader {
 }
 
 /// A calendar's events, in the order in which their UIDs first appear. One with none stands alone.
-fn group_by_uid<'a>(calendar: &'a Component<'a>) -> Vec<(String, Vec<&'a Component<'a>>)> {
-    let events: Vec<_> = calendar.children.iter().filter(|child| child.kind == "VEVENT").collect();
+fn group_by_uid<'a>(events: &[&'a Component<'a>]) -> Vec<(String, Vec<&'a Component<'a>>)> {
     let uids: Vec<_> = events.iter().map(|event| event.uid()).collect();
 
     // Each event joins the group of the first with its UID.

@@ -1,6 +1,6 @@
 //! A file that cannot be read as a whole says why, and never reads as free.
 
-use ical_busy::{Calendar, Cause, Error, MAX_BYTES};
+use ical_busy::{Calendar, Cause, Error, MAX_BYTES, Reader};
 
 use crate::{event, events, file, read, year};
 
@@ -86,4 +86,18 @@ fn an_old_rule_can_be_read_for_every_year_that_zones_are_known() {
 #[test]
 fn too_many_flawed_events() {
     assert_eq!(cause(&file(&"BEGIN:VEVENT|".repeat(100_001))), Cause::TooManyFlaws);
+}
+
+#[test]
+fn too_many_events_in_a_readers_files_together() {
+    let free = |count| file(&"BEGIN:VEVENT|TRANSP:TRANSPARENT|END:VEVENT|".repeat(count));
+    let mut reader = Reader::new(crate::zone("UTC"));
+    reader.add(free(200_000).as_bytes()).unwrap();
+    let error = reader.add(free(1).as_bytes()).unwrap_err();
+    assert!(matches!(error, Error::At { cause: Cause::TooManyEvents, .. }), "{error}");
+}
+
+#[test]
+fn too_many_lines() {
+    assert_eq!(cause(&file(&event(&"UID:|".repeat(1_500_000)))), Cause::TooManyLines);
 }

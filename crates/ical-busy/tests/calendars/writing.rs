@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use ical_busy::{Event, Feed, Status};
+use ical_busy::{Event, Feed, Invitation, Status};
 use python_peers::{output, python};
 use serde_json::{Value, json};
 
@@ -81,4 +81,21 @@ print(json.dumps([calendar['X-WR-CALNAME'], events]))";
             },
         ]])
     );
+}
+
+#[test]
+fn an_invitation_names_both_parties_and_its_method_follows_the_status() {
+    for (status, method) in [(Status::Tentative, "REQUEST"), (Status::Cancelled, "CANCEL")] {
+        let invitation = Invitation {
+            event: Event { status, ..booking() },
+            organizer: "a@example.com".into(),
+            attendee: "b@example.com\nX:1".into(),
+        };
+        let file = invitation.to_string().replace("\r\n", "|");
+        assert!(file.contains(&format!("|METHOD:{method}|BEGIN:VEVENT|")), "{file}");
+        let parties = "|ORGANIZER:mailto:a@example.com|\
+            ATTENDEE;PARTSTAT=ACCEPTED;RSVP=FALSE:mailto:b@example.com\\nX:1|END:VEVENT|";
+        assert!(file.contains(parties), "{file}");
+        assert!(invitation.media_type().ends_with(&format!("; method={method}")));
+    }
 }
