@@ -1,6 +1,7 @@
 //! Times this project beside its peers, in one run. `cargo xtask bench` builds and runs it.
 
 mod assembled;
+mod build_info;
 mod calendar;
 mod canonical;
 mod chart;
@@ -86,6 +87,7 @@ fn main() -> anyhow::Result<()> {
     }
     let timer = if options.smoke { Timer::SMOKE } else { Timer::FULL };
     let wanted = options.name.unwrap_or_default();
+    eprintln!("{}", build_info::describe());
     let mut rows = Vec::new();
     for (_, benchmark) in BENCHMARKS.iter().filter(|(name, _)| name.contains(&wanted)) {
         for row in benchmark(&timer)? {

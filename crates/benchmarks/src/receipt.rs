@@ -14,6 +14,7 @@ use crawlcheck_conformance::issuer::{directory, test_key, test_keys};
 use crawlcheck_guard::{Keys, Receipt, signing_message};
 use serde_json::{Value, json};
 
+use crate::build_info::{by_default, with_ifma};
 use crate::guard::Exchange;
 use crate::process::{megabytes, program};
 use crate::scripts::{SDK, node, sdk};
@@ -33,8 +34,8 @@ pub(crate) fn one(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         signing_message(&Json::parse(receipt.as_bytes())?.sha256_without(&["sha256", "signature"]));
     let ours = || ours(std::slice::from_ref(&exchange), &keys);
     let native =
-        [(FLOOR, 0.85, floor(message.as_bytes())), ("json-canon + aws-lc-rs", 1.25, in_rust)];
-    let scripts = [(SDK, 75.0, in_python), ("canonicalize + WebCrypto (Node)", 4.0, in_node)];
+        [(FLOOR, by_default(0.9), floor(message.as_bytes())), ("json-canon + aws-lc-rs", with_ifma(1.5), in_rust)];
+    let scripts = [(SDK, with_ifma(120.0), in_python), ("canonicalize + WebCrypto (Node)", with_ifma(4.5), in_node)];
     let mut rows = timer.finer().against_each("receipt", ours(), native)?;
     rows.extend(timer.against_each("receipt", ours(), scripts)?);
     Ok(rows)

@@ -122,7 +122,7 @@ fn target(host: u32) -> anyhow::Result<Target> {
     Ok(Target::AtOperator("platform.example".parse()?, format!("h{host}").parse()?))
 }
 
-fn guest(client: &Client, host: &Host, number: u32) -> anyhow::Result<Agent> {
+pub(crate) fn guest(client: &Client, host: &Host, number: u32) -> anyhow::Result<Agent> {
     let agent = Agent::new(client.clone(), host.clone(), key(&format!("agent {number}")));
     let grant = Grant {
         id: "benchmark".parse()?,

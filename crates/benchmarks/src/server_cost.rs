@@ -1,15 +1,16 @@
 //! Signed availability with a mandate, by the server's own CPU time.
 
+use std::cell::Cell;
 use std::process::Child;
 
 use anyhow::ensure;
-use schcp_client::Agent;
+use schcp_client::{Agent, Client};
 use schcp_types::{AvailabilityRequest, Duration};
 
 use crate::guard::runtime;
 use crate::load::{GUESTS, drive, soon};
 use crate::process::{cpu_seconds, start_own};
-use crate::served::{Site, client_at};
+use crate::served::{Site, client_at, guest};
 use crate::timing::{Row, Side, Timer};
 
 pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
@@ -18,7 +19,8 @@ pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let served = site.serve_with(&["--log=warn"])?;
     let count = timer.size(GUESTS, 2);
     let guests = runtime.block_on(served.guests(count))?;
-    let row = |(name, days)| {
+    let strangers = Cell::new(count);
+    let row = |(name, days, is_known): (&str, u16, bool)| {
         let query = AvailabilityRequest {
             service_id: "cut".parse()?,
             from: soon(),
@@ -28,19 +30,28 @@ pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         let endpoint = guests[0].host().document().endpoint.as_str();
         let (mut peer, url) =
             start_own(&["--serve-peer", endpoint, &serde_json::to_string(&expected)?])?;
-        let peers_guests = runtime.block_on(served.guests_through(count, &client_at(&url)?))?;
+        let our_client = served.client()?;
+        let peers_client = client_at(&url)?;
+        let peers_guests = runtime.block_on(served.guests_through(count, &peers_client))?;
 
-        let ask = async |guest: &Agent| {
-            ensure!(guest.availability(&query).await?.slots == expected.slots, "the slots differ");
-            Ok(())
-        };
-        let cost = |server: &Child, guests: &[Agent], lasting: std::time::Duration| {
+        let cost = |server: &Child, client: &Client, guests: &[Agent], lasting: std::time::Duration| {
+            let ask = async |known: &Agent| {
+                let page = if is_known {
+                    known.availability(&query).await?
+                } else {
+                    // A key and a mandate that the server has never seen.
+                    let number = strangers.replace(strangers.get() + 1);
+                    guest(client, known.host(), number)?.availability(&query).await?
+                };
+                ensure!(page.slots == expected.slots, "the slots differ");
+                Ok(())
+            };
             let before = cpu_seconds(server)?;
             let calls = runtime.block_on(drive(lasting * 3, guests, &ask))?.count();
             anyhow::Ok((cpu_seconds(server)? - before) / calls as f64)
         };
-        let ours: Side<'_> = Box::new(|lasting| cost(&served.process, &guests, lasting));
-        let theirs: Side<'_> = Box::new(|lasting| cost(&peer, &peers_guests, lasting));
+        let ours: Side<'_> = Box::new(|lasting| cost(&served.process, &our_client, &guests, lasting));
+        let theirs: Side<'_> = Box::new(|lasting| cost(&peer, &peers_client, &peers_guests, lasting));
         let row = timer.compare(
             &format!("server-cost, {name}"),
             2.0,
@@ -50,5 +61,5 @@ pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         peer.wait()?;
         Ok(row)
     };
-    [("a day", 1), ("a week", 7)].into_iter().map(row).collect()
+    [("a day", 1, true), ("a week", 7, true), ("a day, never seen", 1, false)].into_iter().map(row).collect()
 }

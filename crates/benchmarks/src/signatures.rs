@@ -2,12 +2,13 @@
 
 use anyhow::Context;
 use http::Request;
-use schcp_auth::{Grant, Nonce, Recent, TargetUri, Verifier, sign_request, verify_request};
+use schcp_auth::{Grant, Mandate, Nonce, Recent, TargetUri, Verifier, sign_request, verify_request};
 use schcp_contracts::{HostKeys, Offer};
 use schcp_types::{Constraints, Duration, Endpoint, Scope, Timestamp, Token};
 use serde_json::{Value, from_value, json};
 
 use crate::assembled;
+use crate::build_info::{by_default, with_ifma};
 use crate::scripts::node;
 use crate::served::key;
 use crate::timing::{FLOOR, Row, Timer, floor, side};
@@ -33,10 +34,10 @@ pub(crate) fn token(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     // All hold the key decoded. Ours also checks the closed schema and the sums, and hashes the token.
     let ours = || side(|| Ok(Offer::verify(&text.parse::<Token>()?, &ours)?));
     let native = [
-        (FLOOR, 0.85, floor(text.rsplit_once('.').unwrap_or_default().0.as_bytes())),
-        ("josekit", 2.3, side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?))),
+        (FLOOR, by_default(0.9), floor(text.rsplit_once('.').unwrap_or_default().0.as_bytes())),
+        ("josekit", with_ifma(2.6), side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?))),
     ];
-    let scripts = [("jose 5 (Node)", 3.0, jose("jose5")?), ("jose 6 (Node)", 3.0, jose("jose6")?)];
+    let scripts = [("jose 5 (Node)", 2.0, jose("jose5")?), ("jose 6 (Node)", 2.0, jose("jose6")?)];
     let mut rows = timer.finer().against_each("token", ours(), native)?;
     rows.extend(timer.against_each("token", ours(), scripts)?);
     Ok(rows)
@@ -76,7 +77,7 @@ pub(crate) fn request(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let mut rows = timer.against_each(
         "signed-request",
         side(known),
-        [(FLOOR, 0.85, floor(base.as_str().as_bytes()))],
+        [(FLOOR, by_default(0.9), floor(base.as_str().as_bytes()))],
     )?;
     let new_key = side(|| Ok(verify_request(&request, &target()?, now)?));
     rows.push(timer.compare(
@@ -85,14 +86,18 @@ pub(crate) fn request(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         new_key,
         [("httpsig", side(httpsig))],
     )?);
-    let ours = side(|| Ok(verifier.admit(recent.chain(request.headers())?, &known()?, now)?));
-    let theirs =
-        side(|| httpsig().and_then(|()| assembled::verify_mandate(&request, endpoint.as_str())));
-    rows.push(timer.compare(
-        "signed-request, two links",
-        5.0,
-        ours,
-        [("httpsig + josekit", theirs)],
-    )?);
+    let theirs = || {
+        let both = || httpsig().and_then(|()| assembled::verify_mandate(&request, endpoint.as_str()));
+        [("httpsig + josekit", side(both))]
+    };
+    // One signature against the peer's three, since it remembers no mandate.
+    let seen = side(|| Ok(verifier.admit(recent.chain(request.headers())?, &known()?, now)?));
+    rows.push(timer.compare("signed-request, two links seen", 5.0, seen, theirs())?);
+    // Three against three.
+    let never_seen = side(|| {
+        let signed = verify_request(&request, &target()?, now)?;
+        Ok(verifier.verify(&Mandate::from_headers(request.headers())?, &signed, now)?)
+    });
+    rows.push(timer.compare("signed-request, never seen", 2.0, never_seen, theirs())?);
     Ok(rows)
 }

@@ -84,9 +84,10 @@ impl Timer {
         &self,
         name: &str,
         ours: Side<'a>,
-        peers: impl IntoIterator<Item = (&'static str, f64, Side<'a>)>,
+        peers: impl IntoIterator<Item = (&'static str, impl Into<Option<f64>>, Side<'a>)>,
     ) -> anyhow::Result<Vec<Row>> {
-        let all = [("ours", 1.0, ours)].into_iter().chain(peers);
+        let peers = peers.into_iter().map(|(who, target, side)| (who, target.into(), side));
+        let all = [("ours", None, ours)].into_iter().chain(peers);
         let mut sides: Vec<_> =
             all.map(|(who, target, side)| (who, target, side, Vec::new())).collect();
         for _ in 0..self.rounds {
@@ -101,7 +102,7 @@ impl Timer {
             name: name.into(),
             peer,
             ratio: peer_us / ours_us,
-            target: Some(target),
+            target,
             detail: format!("{ours_us:.1} µs against {peer_us:.1} µs"),
         };
         Ok(medians.map(row).collect())
