@@ -13,6 +13,7 @@ mod kills;
 mod limits;
 mod load;
 mod managed;
+mod monitoring;
 mod nginx;
 mod outages;
 mod owner;

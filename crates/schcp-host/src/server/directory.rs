@@ -48,7 +48,7 @@ pub enum SetupError {
 #[derive(Default)]
 pub(super) struct Directory {
     /// By path, and then by domain.
-    entries: HashMap<String, HashMap<String, Entry>>,
+    entries: HashMap<Box<str>, ByDomain>,
     tenants: HashMap<HostId, Arc<Tenant>>,
     /// By the operator's domain.
     operators: HashMap<String, Listings>,
@@ -64,6 +64,38 @@ enum Entry {
     Discovery(Arc<Tenant>),
     /// The document of the operator whose domain this is.
     Operator,
+}
+
+/// What is at one path. Most paths are one host's, and a map for each would be a tenth of its memory.
+enum ByDomain {
+    One(String, Entry),
+    Many(HashMap<String, Entry>),
+}
+
+impl ByDomain {
+    fn get(&self, domain: &str) -> Option<(&str, &Entry)> {
+        match self {
+            Self::One(own, entry) => (own == domain).then_some((own, entry)),
+            Self::Many(all) => all.get_key_value(domain).map(|(own, entry)| (&**own, entry)),
+        }
+    }
+
+    fn only(&self) -> Option<(&str, &Entry)> {
+        match self {
+            Self::One(own, entry) => Some((own, entry)),
+            Self::Many(all) if all.len() == 1 => {
+                all.iter().next().map(|(own, entry)| (&**own, entry))
+            }
+            Self::Many(_) => None,
+        }
+    }
+
+    fn into_map(self) -> HashMap<String, Entry> {
+        match self {
+            Self::One(domain, entry) => HashMap::from([(domain, entry)]),
+            Self::Many(all) => all,
+        }
+    }
 }
 
 /// A public URL.
@@ -150,8 +182,9 @@ impl Directory {
 
         for prefix in prefixes.into_iter().rev() {
             let Some(by_domain) = self.entries.get(&path[..prefix]) else { continue };
-            let only = by_domain.iter().next().filter(|_| by_domain.len() == 1);
-            let Some((domain, entry)) = by_domain.get_key_value(domain).or(only) else { continue };
+            let Some((domain, entry)) = by_domain.get(domain).or(by_domain.only()) else {
+                continue;
+            };
             return match entry {
                 Entry::Endpoint(tenant) => {
                     Some(Target::Endpoint { tenant: tenant.clone(), prefix })
@@ -203,8 +236,8 @@ impl Directory {
         }
         for place in discovery_places(host).into_iter().chain([endpoint_place(host)]) {
             let entry =
-                self.entries.get(&place.path).and_then(|entries| entries.get(&place.domain));
-            if entry.is_some_and(|entry| entry.host() != Some(id)) {
+                self.entries.get(&*place.path).and_then(|entries| entries.get(&place.domain));
+            if entry.is_some_and(|(_, entry)| entry.host() != Some(id)) {
                 return Err(SetupError::SameUrl(format!("https://{}{}", place.domain, place.path)));
             }
         }
@@ -212,14 +245,27 @@ impl Directory {
     }
 
     fn place(&mut self, place: Place, entry: Entry) {
-        self.entries.entry(place.path).or_default().insert(place.domain, entry);
+        let others = self
+            .entries
+            .remove(&*place.path)
+            .filter(|there| there.only().is_none_or(|(domain, _)| domain != place.domain));
+        let by_domain = match others {
+            None => ByDomain::One(place.domain, entry),
+            Some(others) => {
+                let mut all = others.into_map();
+                all.insert(place.domain, entry);
+                ByDomain::Many(all)
+            }
+        };
+        self.entries.insert(place.path.into(), by_domain);
     }
 
     fn vacate(&mut self, place: &Place) {
-        let Some(by_domain) = self.entries.get_mut(&place.path) else { return };
-        by_domain.remove(&place.domain);
-        if by_domain.is_empty() {
-            self.entries.remove(&place.path);
+        let Some((path, by_domain)) = self.entries.remove_entry(&*place.path) else { return };
+        let mut all = by_domain.into_map();
+        all.remove(&place.domain);
+        if !all.is_empty() {
+            self.entries.insert(path, ByDomain::Many(all));
         }
     }
 }

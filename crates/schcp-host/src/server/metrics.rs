@@ -94,6 +94,28 @@ impl Shared {
         let hosts = self.directory().len();
         gauge("hosts", "Hosts that this node serves", hosts as f64);
         gauge("store_queue", "Jobs that wait for the store", self.store.queued() as f64);
+
+        let calendars = self.fetcher.figures();
+        gauge("calendars", "Owners' calendars", calendars.count as f64);
+        gauge("calendars_untried", "Calendars not yet read once", calendars.untried as f64);
+        gauge("calendars_stale", "Calendars whose reading is stale", calendars.stale as f64);
+        let age = calendars.oldest_reading.as_secs_f64();
+        gauge("calendar_age_seconds", "Age of the oldest calendar reading", age);
+
+        // A store that hangs must not take the other figures with it, just when they are needed.
+        let backlogs = tokio::time::timeout(Duration::from_secs(2), self.backlogs()).await;
+        let backlogs = backlogs.ok().and_then(Result::ok);
+        gauge("store_up", "Whether the store answered", f64::from(backlogs.is_some()));
+        let Some(backlogs) = backlogs else { return registry };
+        for (name, backlog) in [("webhook", backlogs.webhooks), ("mail", backlogs.mail)] {
+            gauge(
+                &format!("{name}_backlog"),
+                "Not yet delivered, on all nodes",
+                backlog.count as f64,
+            );
+            let age = Duration::from(backlog.oldest).as_secs_f64();
+            gauge(&format!("{name}_backlog_age_seconds"), "Age of the oldest of them", age);
+        }
         registry
     }
 }

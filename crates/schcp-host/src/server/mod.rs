@@ -42,6 +42,7 @@ mod writing;
 
 use std::ops::Range;
 use std::sync::{Arc, Once, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use std::time::Instant;
 
 use axum::Router;
 use axum::extract::Request;
@@ -80,6 +81,7 @@ struct Shared {
     outbound: Outbound,
     fetcher: Arc<Fetcher>,
     told_of_proxy: Once,
+    started: Instant,
     #[cfg(feature = "metrics")]
     metrics: metrics::Metrics,
 }
@@ -102,6 +104,7 @@ impl Server {
             timekeeper: Timekeeper::new(settings.clock.clone(), settings.monotonic.clone()).into(),
             fetcher: Fetcher::new(store.clone(), outbound.clone(), &settings),
             told_of_proxy: Once::new(),
+            started: (settings.monotonic)(),
             #[cfg(feature = "metrics")]
             metrics: metrics::Metrics::new(),
             outbound,

@@ -1,11 +1,12 @@
 //! The host files that `serve` was given, and keeping a server in step with them.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
-use cli_support::read_text;
 use schcp_engine::Host;
 use schcp_host::{Server, SetupError};
 use schcp_types::{HostId, Zone};
@@ -17,7 +18,7 @@ use crate::owner::{MAX_HOST_FILE_BYTES, read_host_file, report_unbookable};
 pub(super) struct HostFiles {
     /// Files and folders, as they were named.
     places: Vec<PathBuf>,
-    served: BTreeMap<Box<Path>, Served>,
+    served: HashMap<Box<Path>, Served>,
 }
 
 /// The version of a file that is being served.
@@ -39,7 +40,7 @@ pub(super) struct Changes {
 struct Loaded {
     path: Box<Path>,
     served: Served,
-    host: Box<Host>,
+    host: Host,
 }
 
 /// What became of some [`Changes`].
@@ -54,7 +55,7 @@ pub(super) struct Applied {
 
 impl Changes {
     pub(super) fn hosts(&self) -> impl Iterator<Item = &Host> {
-        self.loaded.iter().map(|loaded| &*loaded.host)
+        self.loaded.iter().map(|loaded| &loaded.host)
     }
 
     pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
@@ -64,7 +65,7 @@ impl Changes {
 
 impl HostFiles {
     pub(super) fn new(places: Vec<PathBuf>) -> Self {
-        Self { places, served: BTreeMap::new() }
+        Self { places, served: HashMap::new() }
     }
 
     pub(super) fn len(&self) -> usize {
@@ -81,8 +82,8 @@ impl HostFiles {
     /// deployment that is half done.
     pub(super) fn read(&self) -> anyhow::Result<Changes> {
         let paths = list(&self.places)?;
-        let is_gone = |path: &&Box<Path>| paths.binary_search(path).is_err();
-        let gone = self.served.keys().filter(is_gone).cloned().collect();
+        let listed: HashSet<_> = paths.iter().collect();
+        let gone = self.served.keys().filter(|path| !listed.contains(path)).cloned().collect();
 
         let mut changes = Changes { loaded: Vec::new(), gone, mistakes: Vec::new() };
         for path in paths {
@@ -123,7 +124,7 @@ impl HostFiles {
                 continue;
             }
             let before = self.served.get(&path).map_or(&served.id, |before| &before.id);
-            if let Err(error) = server.replace(before, *host) {
+            if let Err(error) = server.replace(before, host) {
                 applied.mistakes.push(anyhow!(error).context(path.display().to_string()));
                 continue;
             }
@@ -141,7 +142,7 @@ impl HostFiles {
 
 /// Sorted.
 fn list(places: &[PathBuf]) -> anyhow::Result<Vec<Box<Path>>> {
-    let mut files = Vec::new();
+    let mut files: Vec<Box<Path>> = Vec::new();
     for place in places {
         if !place.is_dir() {
             let is_missing_folder = !place.exists() && place.extension().is_none();
@@ -161,7 +162,7 @@ fn list(places: &[PathBuf]) -> anyhow::Result<Vec<Box<Path>>> {
             "there is no .toml host file there; `schcp init` writes one"
         );
     }
-    files.sort();
+    files.sort_by(|one, other| one.as_os_str().cmp(other.as_os_str()));
     files.dedup();
     Ok(files)
 }
@@ -192,7 +193,7 @@ fn load(path: Box<Path>) -> anyhow::Result<Loaded> {
         others.push(key_file::read_public(name).with_context(in_file)?);
     }
     let host = Host::new(config, key, others).context("other_keys").with_context(in_file)?;
-    Ok(Loaded { path, served, host: host.into() })
+    Ok(Loaded { path, served, host })
 }
 
 /// Of contents and not of times, since a deployment often writes every file afresh.
@@ -211,8 +212,12 @@ fn hash_keys(path: &Path, named_keys: &[PathBuf], hasher: &mut DefaultHasher) {
 }
 
 fn hash_file(path: &Path, hasher: &mut DefaultHasher) {
-    let text = read_text(path, MAX_HOST_FILE_BYTES).ok().map(Zeroizing::new);
-    text.as_deref().hash(hasher);
+    // Room for a usual file, which is then read in one call, and leaves no copy of a key behind.
+    let mut bytes = Zeroizing::new(Vec::with_capacity(1024));
+    let most = MAX_HOST_FILE_BYTES as u64 + 1;
+    let read = File::open(path).and_then(|file| file.take(most).read_to_end(&mut bytes));
+    read.is_ok().hash(hasher);
+    bytes.hash(hasher);
 }
 
 /// Of two new files that claim one id or one URL, neither is loaded: the wrong one would sell time twice.
