@@ -33,9 +33,14 @@ pub(crate) fn one(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let message =
         signing_message(&Json::parse(receipt.as_bytes())?.sha256_without(&["sha256", "signature"]));
     let ours = || ours(std::slice::from_ref(&exchange), &keys);
-    let native =
-        [(FLOOR, by_default(0.9), floor(message.as_bytes())), ("json-canon + aws-lc-rs", with_ifma(1.5), in_rust)];
-    let scripts = [(SDK, with_ifma(120.0), in_python), ("canonicalize + WebCrypto (Node)", with_ifma(4.5), in_node)];
+    let native = [
+        (FLOOR, by_default(0.9), floor(message.as_bytes())),
+        ("json-canon + aws-lc-rs", with_ifma(1.5), in_rust),
+    ];
+    let scripts = [
+        (SDK, with_ifma(120.0), in_python),
+        ("canonicalize + WebCrypto (Node)", with_ifma(4.5), in_node),
+    ];
     let mut rows = timer.finer().against_each("receipt", ours(), native)?;
     rows.extend(timer.against_each("receipt", ours(), scripts)?);
     Ok(rows)

@@ -34,24 +34,27 @@ pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         let peers_client = client_at(&url)?;
         let peers_guests = runtime.block_on(served.guests_through(count, &peers_client))?;
 
-        let cost = |server: &Child, client: &Client, guests: &[Agent], lasting: std::time::Duration| {
-            let ask = async |known: &Agent| {
-                let page = if is_known {
-                    known.availability(&query).await?
-                } else {
-                    // A key and a mandate that the server has never seen.
-                    let number = strangers.replace(strangers.get() + 1);
-                    guest(client, known.host(), number)?.availability(&query).await?
+        let cost =
+            |server: &Child, client: &Client, guests: &[Agent], lasting: std::time::Duration| {
+                let ask = async |known: &Agent| {
+                    let page = if is_known {
+                        known.availability(&query).await?
+                    } else {
+                        // A key and a mandate that the server has never seen.
+                        let number = strangers.replace(strangers.get() + 1);
+                        guest(client, known.host(), number)?.availability(&query).await?
+                    };
+                    ensure!(page.slots == expected.slots, "the slots differ");
+                    Ok(())
                 };
-                ensure!(page.slots == expected.slots, "the slots differ");
-                Ok(())
+                let before = cpu_seconds(server)?;
+                let calls = runtime.block_on(drive(lasting * 3, guests, &ask))?.count();
+                anyhow::Ok((cpu_seconds(server)? - before) / calls as f64)
             };
-            let before = cpu_seconds(server)?;
-            let calls = runtime.block_on(drive(lasting * 3, guests, &ask))?.count();
-            anyhow::Ok((cpu_seconds(server)? - before) / calls as f64)
-        };
-        let ours: Side<'_> = Box::new(|lasting| cost(&served.process, &our_client, &guests, lasting));
-        let theirs: Side<'_> = Box::new(|lasting| cost(&peer, &peers_client, &peers_guests, lasting));
+        let ours: Side<'_> =
+            Box::new(|lasting| cost(&served.process, &our_client, &guests, lasting));
+        let theirs: Side<'_> =
+            Box::new(|lasting| cost(&peer, &peers_client, &peers_guests, lasting));
         let row = timer.compare(
             &format!("server-cost, {name}"),
             2.0,
@@ -61,5 +64,8 @@ pub(crate) fn run(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         peer.wait()?;
         Ok(row)
     };
-    [("a day", 1, true), ("a week", 7, true), ("a day, never seen", 1, false)].into_iter().map(row).collect()
+    [("a day", 1, true), ("a week", 7, true), ("a day, never seen", 1, false)]
+        .into_iter()
+        .map(row)
+        .collect()
 }

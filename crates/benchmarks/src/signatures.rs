@@ -2,7 +2,9 @@
 
 use anyhow::Context;
 use http::Request;
-use schcp_auth::{Grant, Mandate, Nonce, Recent, TargetUri, Verifier, sign_request, verify_request};
+use schcp_auth::{
+    Grant, Mandate, Nonce, Recent, TargetUri, Verifier, sign_request, verify_request,
+};
 use schcp_contracts::{HostKeys, Offer};
 use schcp_types::{Constraints, Duration, Endpoint, Scope, Timestamp, Token};
 use serde_json::{Value, from_value, json};
@@ -35,7 +37,11 @@ pub(crate) fn token(timer: &Timer) -> anyhow::Result<Vec<Row>> {
     let ours = || side(|| Ok(Offer::verify(&text.parse::<Token>()?, &ours)?));
     let native = [
         (FLOOR, by_default(0.9), floor(text.rsplit_once('.').unwrap_or_default().0.as_bytes())),
-        ("josekit", with_ifma(2.6), side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?))),
+        (
+            "josekit",
+            with_ifma(2.6),
+            side(|| Ok(josekit::jwt::decode_with_verifier(text, &theirs)?)),
+        ),
     ];
     let scripts = [("jose 5 (Node)", 2.0, jose("jose5")?), ("jose 6 (Node)", 2.0, jose("jose6")?)];
     let mut rows = timer.finer().against_each("token", ours(), native)?;
@@ -87,7 +93,8 @@ pub(crate) fn request(timer: &Timer) -> anyhow::Result<Vec<Row>> {
         [("httpsig", side(httpsig))],
     )?);
     let theirs = || {
-        let both = || httpsig().and_then(|()| assembled::verify_mandate(&request, endpoint.as_str()));
+        let both =
+            || httpsig().and_then(|()| assembled::verify_mandate(&request, endpoint.as_str()));
         [("httpsig + josekit", side(both))]
     };
     // One signature against the peer's three, since it remembers no mandate.
