@@ -15,6 +15,7 @@ use cli_support::{Exit, print_line, warn};
 use ipnet::IpNet;
 use schcp_host::{Limits, Server, Settings, Smtp};
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::task::JoinSet;
 use tracing::level_filters::LevelFilter;
 
 use self::host_files::HostFiles;
@@ -129,20 +130,23 @@ impl Serve {
         reload::log_mistakes(&mistakes);
 
         let stopped = stop_signal()?;
+        let mut beside = JoinSet::new();
         let mut lines = vec![banner::serving(&first_name, files.len(), address), kept_in];
         if let Some(metrics) = metrics {
             lines.push(format!("Metrics are at http://{}/metrics", metrics.local_addr()?));
-            tokio::spawn(server.clone().serve_metrics(metrics));
+            beside.spawn(server.clone().serve_metrics(metrics));
         }
         print_lines(lines);
         // Beside the serving, since a large store takes a while to review.
         let reviewed = server.clone();
-        tokio::spawn(async move {
+        beside.spawn(async move {
             print_findings(&reviewed, &files).await;
             print_lines(suggestions);
             reload::on_each_hangup(hangups, files, reviewed).await;
         });
         server.serve(listener, stopped).await;
+        // These have the store open too, and it must close before the process ends.
+        beside.shutdown().await;
         tracing::info!("stopped");
         Ok(Exit::Yes)
     }
