@@ -3,6 +3,7 @@
 //! It links no runtime, database or TLS, so that the drift check builds quickly. Whatever runs an
 //! implementation is a second program: `xtask-conformance` or `benchmarks`.
 
+mod bench;
 mod conformance;
 mod coverage;
 mod drift;
@@ -11,9 +12,8 @@ mod vectors;
 mod walkthrough;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::Context;
 use serde_json::Value;
 
 use crate::drift::Files;
@@ -43,6 +43,8 @@ mod flags {
                 optional --json
                 /// Also draw the rows that have a target, as SVG
                 optional --chart file: PathBuf
+                /// Check signatures with curve25519-dalek's AVX-512 back end, in a build of its own
+                optional --avx512
             }
         }
     }
@@ -56,7 +58,7 @@ fn main() -> ExitCode {
             None => conformance::run(),
         },
         XtaskCmd::Vectors(task) => generate(task.check),
-        XtaskCmd::Bench(task) => bench(task.name, task.json, task.chart),
+        XtaskCmd::Bench(task) => bench::run(task),
     };
     match outcome {
         Ok(true) => ExitCode::SUCCESS,
@@ -99,36 +101,4 @@ fn root() -> PathBuf {
     let manifest =
         std::env::var_os("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into());
     Path::new(&manifest).join("..")
-}
-
-fn bench(name: Option<String>, json: bool, chart: Option<PathBuf>) -> anyhow::Result<bool> {
-    let run = |command: &mut Command| {
-        command.current_dir(root()).status().with_context(|| format!("cannot run {command:?}"))
-    };
-    let peers = ["--release", "--package", "benchmarks", "--features", "benchmarks/peers"];
-    // The programs are measured as users run them, so they are built too.
-    if !run(Command::new(env!("CARGO")).arg("build").args(peers).args([
-        "--package",
-        "schcp-cli",
-        "--package",
-        "crawlcheck-cli",
-    ]))?
-    .success()
-    {
-        return Ok(false);
-    }
-    let target = std::env::var_os("CARGO_TARGET_DIR").map_or(root().join("target"), PathBuf::from);
-    let benchmarks = target.join("release/benchmarks");
-    let needs_postgres = "host-postgres".contains(name.as_deref().unwrap_or_default())
-        && std::env::var_os("SCHCP_TEST_POSTGRES").is_none();
-    let mut command = Command::new(if needs_postgres {
-        root().join(".ci/with-postgres")
-    } else {
-        benchmarks.clone()
-    });
-    command.args(needs_postgres.then_some(benchmarks)).args(name).args(json.then_some("--json"));
-    if let Some(path) = chart {
-        command.arg("--chart").arg(std::path::absolute(path)?);
-    }
-    Ok(run(&mut command)?.success())
 }
