@@ -15,5 +15,6 @@ mod page;
 mod people;
 mod relay;
 mod stolen;
+mod salon;
 mod tools;
 mod truth;

@@ -130,14 +130,14 @@ fn an_owner_answers_and_the_webhook_outlives_a_503_and_a_kill() {
 
     desk.run("keygen other.key");
     let other =
-        run(&format!("host approve host.toml {} --key other.key", &waiting[..12]), &serving);
+        run(&format!("host approve host.toml {} --key other.key", &waiting[..8]), &serving);
     assert!(other.status == 1 && other.err.contains("not_the_owner"), "{other:?}");
     assert_eq!(
-        json(run(&format!("host approve host.toml {} --json", &waiting[..12]), &serving))["booking"]
+        json(run(&format!("host approve host.toml {} --json", &waiting[..8]), &serving))["booking"]
             ["status"],
         "confirmed"
     );
-    assert_eq!(run(&format!("host decline host.toml {}", &waiting[..12]), &serving).status, 1);
+    assert_eq!(run(&format!("host decline host.toml {}", &waiting[..8]), &serving).status, 1);
 
     let first = answer(&receiver, "503 Service Unavailable");
     while !desk.read("log").contains(r#""status":503"#) {
@@ -151,7 +151,7 @@ fn an_owner_answers_and_the_webhook_outlives_a_503_and_a_kill() {
     );
 
     assert!(
-        run(&format!("host cancel host.toml {}", &waiting[..12]), &serving)
+        run(&format!("host cancel host.toml {}", &waiting[..8]), &serving)
             .out
             .contains("is cancelled")
     );
