@@ -14,7 +14,7 @@ mod model;
 mod page;
 mod people;
 mod relay;
-mod stolen;
 mod salon;
+mod stolen;
 mod tools;
 mod truth;
