@@ -129,8 +129,7 @@ fn an_owner_answers_and_the_webhook_outlives_a_503_and_a_kill() {
     assert!(waiting.contains(r"Note: a\nb"), "{waiting}");
 
     desk.run("keygen other.key");
-    let other =
-        run(&format!("host approve host.toml {} --key other.key", &waiting[..8]), &serving);
+    let other = run(&format!("host approve host.toml {} --key other.key", &waiting[..8]), &serving);
     assert!(other.status == 1 && other.err.contains("not_the_owner"), "{other:?}");
     assert_eq!(
         json(run(&format!("host approve host.toml {} --json", &waiting[..8]), &serving))["booking"]
