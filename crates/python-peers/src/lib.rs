@@ -41,3 +41,17 @@ pub fn drive_mcp(folder: &Path, job: &Value) -> Value {
     serde_json::from_str(&output(python(&["mcp==2.4.1"]).current_dir(folder).args(arguments)))
         .unwrap()
 }
+
+/// The official MCP client, and the official reference server for fetching.
+pub const MCP_SERVER_FETCH: [&str; 2] = ["mcp==2.4.1", "mcp-server-fetch==2026.10.24"];
+
+/// That server over stdio, allowed to fetch from loopback and not asking for `robots.txt`.
+///
+/// It cannot find Node.js, so it extracts text in Python, which is faster and keeps more of it.
+pub fn mcp_server_fetch() -> Command {
+    let found = output(Command::new("python3").args(["-c", "import sys; print(sys.executable)"]));
+    let mut server = Command::new(found.trim());
+    server.args(["-m", "mcp_server_fetch", "--allow-private-ips", "--ignore-robots-txt"]);
+    server.env("PYTHONPATH", packages(&MCP_SERVER_FETCH)).env("PATH", "/nonexistent");
+    server
+}
