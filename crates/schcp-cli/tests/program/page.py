@@ -7,6 +7,7 @@ from playwright.sync_api import expect, sync_playwright
 
 desktop_link, phone_link, monday, shots = sys.argv[1:]
 origin = desktop_link.split("/schcp/")[0]
+home = desktop_link.split("/enter/")[0] + "/page"
 
 
 def sign_in(browser, link, width, height):
@@ -17,7 +18,6 @@ def sign_in(browser, link, width, height):
     page.goto(link)
     press(page, "Sign in")
     expect(page.get_by_role("heading", name="Waiting for you")).to_be_visible()
-    page.goto(f"{origin}/schcp/owner/page?week={monday}")
     return page
 
 
@@ -26,7 +26,8 @@ def press(page, name):
     for _ in range(100):
         focused = page.evaluate("document.activeElement.ariaLabel ?? document.activeElement.innerText")
         if page.evaluate("document.activeElement != document.body") and name in focused:
-            return page.keyboard.press("Enter")
+            with page.expect_navigation():
+                return page.keyboard.press("Enter")
         page.keyboard.press("Tab")
     raise AssertionError(f"Tab never reaches {name}")
 
@@ -55,33 +56,39 @@ with sync_playwright() as playwright:
         assert button.bounding_box()["height"] >= 44, "a button is too small for a finger"
 
     expect(page.locator("code")).to_contain_text("schcp host accept me.example ")
-    expect(page.get_by_role("button", name="Approve Catch-up")).to_have_count(0)
-    expect(page.locator(".busy").first).to_contain_text("work.ics")
-    expect(page.locator(".questions")).to_contain_text("<script>alert(1)</script>")
+    expect(page.get_by_role("button", name="Approve")).to_have_count(1)
+    expect(page.locator(".cards")).to_contain_text("<script>alert(1)</script>")
     assert page.locator("script, img").count() == 0
 
-    press(page, "Approve Coffee")
+    press(page, "Approve")
     says(page, "Approved")
-    press(phone, "Decline Catch-up")
+    press(phone, "Decline…\nguest")
+    press(phone, "Yes, decline")
     says(phone, "Declined")
+    press(phone, "Today")
     expect(phone.get_by_text("Nothing waits for you")).to_be_visible()
 
-    page.get_by_label("From").fill(f"{monday}T19:00")
-    page.get_by_label("Until").fill(f"{monday}T21:00")
+    press(page, "Blocks")
+    page.get_by_label("First day").fill(monday)
+    page.get_by_label("From").fill("19:00")
+    page.get_by_label("Until").fill("21:00")
     page.get_by_label("Note").fill("<b>" + "x" * 100)
     page.keyboard.press("Enter")
-    says(page, "is blocked")
-    phone.reload()
-    expect(phone.locator(".blocked").first).to_contain_text("19:00–21:00 Blocked<b>x")
+    says(page, "Blocked")
+    phone.goto(f"{home}?day={monday}")
+    expect(phone.locator(".away")).to_contain_text(["work.ics", "19:00 to 21:00 <b>x"])
     fits(phone)
 
     press(page, "Away")
     press(page, "Unblock")
-    says(page, "no longer blocked")
+    says(page, "Lifted the block")
+    page.goto(f"{home}?week={monday}")
     press(page, "Visit")
-    press(page, "Cancel this booking")
+    press(page, "Cancel booking…")
+    press(page, "Yes, cancel it")
     says(page, "Cancelled")
-    expect(page.locator(".booking")).to_have_count(1)
+    page.goto(f"{home}?week={monday}")
+    expect(page.locator("a.booked")).to_have_count(1)
 
     assert not complaints, complaints
     press(page, "Sign out")

@@ -90,10 +90,11 @@ print(json.dumps([[e['UID'], e.start.strftime('%FT%TZ'), e['STATUS'], e['LOCATIO
 
 #[test]
 #[ignore = "needs chromium, and python3 with pip"]
-fn an_owner_answers_cancels_and_blocks_in_a_browser() {
+fn an_owner_of_one_of_two_local_hosts_uses_the_page_by_keyboard() {
     let (desk, monday) = busy_person();
     desk.write("host.toml", &desk.read("host.toml").replace("kind =", "access = 'public'\nkind ="));
-    let serving = Serving::start(&desk, "host.toml");
+    desk.run("init other.toml");
+    let serving = Serving::start(&desk, "host.toml other.toml");
     let run = |line: &str| json(desk.run(&format!("{line} --json {}", serving.resolve)));
     let on = |day, time: &str| format!("{}T{time}", monday + Days::new(day));
     desk.run("keygen guest.jwk");

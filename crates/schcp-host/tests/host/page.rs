@@ -1,10 +1,22 @@
-//! Who can reach the owner's page. What it looks like and does is tested in a browser, with the program.
+//! The owner's page through its wire: here, who can reach it.
+//!
+//! Taps, layout and colours are tested in a browser, with the program.
+
+mod acting;
+mod browser;
+mod salon;
+mod showing;
 
 use schcp_types::{Duration, OwnerAction};
 
+use self::browser::Browser;
 use crate::world::{Database, ENDPOINT, Node, Reply, book, id};
 
-crate::on_both_stores!(only_a_link_from_the_owner_signs_in, another_site_cannot_press_a_button);
+crate::on_both_stores!(
+    only_a_link_from_the_owner_signs_in,
+    a_second_tap_on_sign_in_works_for_that_browser_alone,
+    another_site_cannot_press_a_button,
+);
 
 fn owned_by(database: &Database, owner: &str) -> Node {
     Node::new(database, &format!("approval = 'host'\nowner = '{}'", id(owner)))
@@ -110,7 +122,6 @@ async fn another_site_cannot_press_a_button(database: Database) {
     assert_eq!(press(&cookie, "same-origin", format!("action=sign_in&token={token}")).await, 400);
     assert_eq!(database.calendar(), before);
     assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 303);
-    assert_eq!(press(&cookie, "same-origin", format!("{approve}&token={token}")).await, 303);
 }
 
 #[tokio::test]
@@ -122,7 +133,6 @@ async fn signing_out_ends_the_session_and_a_new_owner_ends_the_feed() {
     let page = send(&node, "GET page", &cookie, "").await;
     let token =
         &str::from_utf8(&page.body).unwrap().split(r#"name="token" value=""#).nth(1).unwrap()[..64];
-    assert_eq!(send(&node, &format!("GET {ENDPOINT}/owner/page/"), &cookie, "").await.status, 303);
     send(&node, "POST page", &cookie, &format!("action=sign-out&token={token}")).await;
     assert_eq!(send(&node, "GET page", &cookie, "").await.status, 403);
 
@@ -158,18 +168,41 @@ async fn only_a_form_takes_a_post_and_nothing_takes_another_method() {
     }
 }
 
-#[tokio::test]
-async fn the_page_shows_what_is_stranded_and_what_is_held() {
-    let database = Database::sqlite();
-    book(&owned_by(&database, "owner").agent("guest").await, "10:00").await.unwrap();
-    let node =
-        Node::new(&database, &format!("owner = '{}'\nresources = [{{ id = 'a' }}]", id("owner")));
-    crate::world::hold(&node.agent("guest").await, "14:00").await.unwrap();
+async fn a_second_tap_on_sign_in_works_for_that_browser_alone(database: Database) {
+    let node = owned_by(&database, "owner");
+    let link = link(&node).await;
+    let mut owner = Browser::new(&node);
+    let mut other = Browser::new(&node);
+    let form = owner.open(&link).await.form("Sign in");
+    let others_form = other.open(&link).await.form("Sign in");
 
-    let cookie = sign_in(&node, &link(&node).await).await.unwrap();
-    let line = format!("GET {ENDPOINT}/owner/page?week=2027-06-07");
-    let page = send(&node, &line, &[("cookie", &cookie)], "").await;
-    let page = str::from_utf8(&page.body).unwrap();
-    assert!(page.contains("10:00–11:00</strong>: it was made before the host file had resources"));
-    assert!(page.contains("14:00–15:00</b> Held for oil"));
+    assert_eq!(owner.tap_twice(&form).await.title(), "Today · Shop");
+    let refused = other.send(&others_form).await;
+    assert_eq!((refused.status, refused.title()), (403, "This link has been used, or is too old"));
+
+    let form_again = owner.open(&link).await.form("Sign in");
+    assert_eq!(owner.send(&form_again).await.title(), "Today · Shop");
+}
+
+#[tokio::test]
+async fn a_link_may_end_as_a_sentence_does() {
+    let database = Database::sqlite();
+    let node = owned_by(&database, "owner");
+    let mut browser = Browser::new(&node);
+    for ending in ["/", ".", ").", "/."] {
+        let link = link(&node).await;
+        let form = browser.open(&format!("{link}{ending}")).await.form("Sign in");
+        assert_eq!(browser.send(&form).await.title(), "Today · Shop", "{ending}");
+    }
+    for path in ["owner", "owner/", "owner/page/", "owner/page.", "owner/page//"] {
+        let page = browser.open(&format!("{ENDPOINT}/{path}")).await;
+        assert_eq!(page.url.as_str(), format!("{ENDPOINT}/owner/page"));
+        assert_eq!(page.title(), "Today · Shop");
+    }
+    browser.open("page/?day=2027-06-09.").await.has("Wednesday 9 June 2027");
+
+    let feed = node.server.act(&"shop".parse().unwrap(), OwnerAction::Feed { renew: false }).await;
+    browser.open(&format!("{}.", feed.unwrap().url.unwrap())).await.has("BEGIN:VCALENDAR");
+    let mangled = Browser::new(&node).open("enter/not%20a%20code").await;
+    assert_eq!((mangled.status, mangled.title()), (403, "This link has been used, or is too old"));
 }

@@ -17,6 +17,10 @@ impl Cookie {
     pub(super) const SESSION: Self =
         Self { name: "__Secure-schcp-owner", lifetime: crate::server::secrets::SESSION_LIFETIME };
 
+    /// It is set by an action, and cleared by the page that shows it.
+    pub(super) const MESSAGE: Self =
+        Self { name: "__Secure-schcp-message", lifetime: Duration::minutes(1) };
+
     /// The first value under this name. A browser sends the one with the longest path first.
     pub(super) fn read(self, headers: &HeaderMap) -> Option<&str> {
         let lines = headers.get_all(COOKIE).iter();

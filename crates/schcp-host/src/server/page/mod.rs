@@ -1,11 +1,21 @@
 //! What an owner reaches without signing: their page by a session, and their feed by its secret.
+//!
+//! A link names a `screen`, `show` reads what that needs, and `html` writes it. A `form` becomes an
+//! owner's action in `submit`. The rules are the engine's, as they are for the owner's commands.
 
+mod agenda;
 mod cookies;
 mod form;
-mod render;
+mod grid;
+mod html;
+mod local;
 mod route;
+mod screen;
 mod session;
-mod week;
+mod show;
+mod style;
+mod submit;
+mod words;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -13,21 +23,18 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Redirect, Response};
-use canonical_jose::Sha256Digest;
 use http::header::{
     ALLOW, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY,
     X_CONTENT_TYPE_OPTIONS,
 };
-use http::{HeaderMap, Method, StatusCode};
+use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use ical_busy::Feed;
-use schcp_types::{MAX_BODY_BYTES, OwnerQuery, Refusal, TokenId};
+use schcp_types::{MAX_BODY_BYTES, Reason, Refusal, TokenId};
 
-use self::form::{Form, Intent};
-use self::render::Page;
-use self::route::Route;
+use self::html::alone;
+use self::local::Local;
 pub(super) use self::route::Unsigned;
-use self::session::form_token;
-use self::week::Week;
+use self::route::{Route, tidy};
 use super::Shared;
 use super::answer::unknown_route;
 use super::ledger::random;
@@ -60,18 +67,18 @@ impl Shared {
             self.rates.address.spend(&address)?;
             let request = read_body(request, MAX_BODY_BYTES).await?;
             let visit = Visit { shared: self, tenant, request, cookie_path };
-            visit.serve(unsigned.route).await
-        };
-        let response = match outcome.await {
-            Ok(response) => response,
-            Err(refusal) => {
-                let notice = render::notice(base, "That did not work", &refusal.message);
-                (status_of(&refusal), notice).into_response()
+            match visit.serve(unsigned.route).await {
+                Err(refusal) if refusal.is(Reason::TryAgain) => Ok(visit.try_again(base, &refusal)),
+                outcome => outcome,
             }
         };
+        let mut response = outcome.await.unwrap_or_else(|refusal| {
+            let why = format!("The host says: {}.", refusal.message);
+            (status_of(&refusal), alone::notice(base, "That did not work", &why)).into_response()
+        });
+        response.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
         let headers = [
             (CONTENT_SECURITY_POLICY, PAGE_POLICY),
-            (CACHE_CONTROL, "no-store"),
             (REFERRER_POLICY, "no-referrer"),
             (X_CONTENT_TYPE_OPTIONS, "nosniff"),
         ];
@@ -93,17 +100,14 @@ impl Visit<'_> {
         }
         match route {
             Route::Untidy(link) => Ok(self.redirect_with_query(link)),
-            Route::Style => {
-                let content_type = [(CONTENT_TYPE, "text/css; charset=utf-8")];
-                Ok((content_type, include_str!("page.css")).into_response())
-            }
+            Route::Style => Ok(style::response()),
             Route::Feed(secret) => self.feed(secret).await,
             Route::Enter(None) => self.refuse_link().await,
             Route::Enter(Some(code)) if is_post => self.sign_in(code).await,
             Route::Enter(Some(_)) => self.offer_sign_in(),
             Route::Page => match self.session().await? {
                 Some(session) if is_post => self.submit(session).await,
-                Some(session) => self.show(&session, None).await,
+                Some(session) => self.show(&session).await,
                 None => Ok(self.signed_out("", "You are signed out")),
             },
         }
@@ -117,58 +121,23 @@ impl Visit<'_> {
     }
 
     async fn feed(&self, secret: TokenId) -> Result<Response, Refusal> {
-        let feed = self.shared.in_ledger(self.tenant, move |ledger| {
-            if !ledger.is_feed_secret(&secret)? {
-                return Ok(None);
-            }
-            ledger.feed().map(Some)
-        });
+        let feed = self.shared.in_ledger(self.tenant, move |ledger| ledger.feed_for(&secret));
         let feed = feed.await?.ok_or_else(unknown_route)?;
         Ok(([(CONTENT_TYPE, Feed::MEDIA_TYPE)], feed.to_string()).into_response())
     }
 
-    async fn submit(&self, session: TokenId) -> Result<Response, Refusal> {
-        let form: Form = serde_urlencoded::from_bytes(self.request.body()).unwrap_or_default();
-        if Sha256Digest::of(&form.token) != Sha256Digest::of(form_token(&session)) {
-            return Ok(from_elsewhere(""));
-        }
-        let refusal = match form.intent(self.tenant.host.config().timezone()) {
-            Ok(Intent::SignOut) => return self.sign_out(session).await,
-            Ok(Intent::Act(action)) => {
-                self.shared.write(self.tenant, move |ledger| ledger.act(action.clone())).await.err()
-            }
-            Err(refusal) => Some(refusal),
-        };
-        match refusal {
-            Some(refusal) => self.show(&session, Some(refusal)).await,
-            None => {
-                let monday = self.week().monday;
-                let page = format!("page?week={monday}&done={}", form.action);
-                Ok(Redirect::to(&page).into_response())
-            }
-        }
+    /// The store or the backend has failed. The refusal's own words are for a guest's program.
+    fn try_again(&self, base: &str, refusal: &Refusal) -> Response {
+        let sent: Vec<_> = serde_urlencoded::from_bytes(self.request.body()).unwrap_or_default();
+        (status_of(refusal), alone::out_of_reach(base, &sent)).into_response()
     }
 
-    async fn show(&self, session: &TokenId, refusal: Option<Refusal>) -> Result<Response, Refusal> {
-        let week = self.week();
-        let query = OwnerQuery { from: week.time().start, to: week.time().end };
-        let view = self.shared.in_ledger(self.tenant, move |ledger| ledger.view(query)).await?;
-        let page = Page {
-            view: &view,
-            config: self.tenant.host.config(),
-            name: &self.tenant.host.discovery().host.name,
-            token: &form_token(session),
-            done: parameter(&self.request, "done").and_then(|action| form::done(&action)),
-            problem: refusal.as_ref().map(|refusal| refusal.message.as_str()),
-            week,
-        };
-        let status = refusal.as_ref().map_or(StatusCode::OK, status_of);
-        Ok((status, page.render()).into_response())
+    fn query(&self) -> &str {
+        tidy(self.request.uri().query().unwrap_or_default())
     }
 
-    fn week(&self) -> Week {
-        let asked = parameter(&self.request, "week").and_then(|date| date.parse().ok());
-        Week::around(asked, self.tenant.host.config().timezone(), (self.shared.settings.clock)())
+    fn local(&self) -> Local {
+        Local { zone: self.tenant.host.config().timezone(), now: (self.shared.settings.clock)() }
     }
 }
 
@@ -181,14 +150,9 @@ fn is_cross_origin(headers: &HeaderMap) -> bool {
     headers.get("sec-fetch-site").is_some_and(|site| site != "same-origin")
 }
 
-fn parameter(request: &http::Request<Bytes>, name: &str) -> Option<String> {
-    let pairs: Vec<(String, String)> = serde_urlencoded::from_str(request.uri().query()?).ok()?;
-    pairs.into_iter().find(|(key, _)| key == name).map(|(_, value)| value)
-}
-
 fn from_elsewhere(base: &str) -> Response {
     let why = "That request did not come from this page. Open the page again, and try once more.";
-    (StatusCode::FORBIDDEN, render::notice(base, "Nothing was changed", why)).into_response()
+    (StatusCode::FORBIDDEN, alone::notice(base, "Nothing was changed", why)).into_response()
 }
 
 fn status_of(refusal: &Refusal) -> StatusCode {

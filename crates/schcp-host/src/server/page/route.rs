@@ -56,7 +56,7 @@ impl Unsigned {
 
 impl Route {
     fn at(rest: &str) -> Option<Self> {
-        let tidy = match rest.trim_end_matches(STRAY_ENDINGS) {
+        let tidy = match tidy(rest) {
             "" => "page",
             tidy => tidy,
         };
@@ -86,4 +86,9 @@ impl Route {
     pub(super) fn has_form(&self) -> bool {
         matches!(self, Self::Page | Self::Enter(_))
     }
+}
+
+/// The end of a link, without what it has picked up.
+pub(super) fn tidy(end: &str) -> &str {
+    end.trim_end_matches(STRAY_ENDINGS)
 }

@@ -7,7 +7,8 @@ use schcp_types::{Refusal, TokenId};
 use serde::Deserialize;
 
 use super::cookies::Cookie;
-use super::{Visit, nonce, render};
+use super::html::alone;
+use super::{Visit, nonce};
 use crate::store::Kind;
 
 #[derive(Deserialize)]
@@ -19,7 +20,7 @@ impl Visit<'_> {
     /// Only a POST spends a link's code, so that a preview of the link does not.
     pub(super) fn offer_sign_in(&self) -> Result<Response, Refusal> {
         let name = &self.tenant.host.discovery().host.name;
-        Ok(render::confirm_sign_in(name, &nonce()?).into_response())
+        Ok(alone::confirm_sign_in(name, &nonce()?).into_response())
     }
 
     /// Exchanges a link's code for a session cookie.
@@ -62,7 +63,7 @@ impl Visit<'_> {
     }
 
     pub(super) fn signed_out(&self, base: &str, title: &str) -> Response {
-        let page = render::sign_in(base, title, self.tenant.host.config());
+        let page = alone::signed_out(base, title, self.tenant.host.config());
         (StatusCode::FORBIDDEN, page).into_response()
     }
 }
