@@ -11,12 +11,7 @@ const HISTORY: Duration = Duration::days(30);
 const MAX_EVENTS: usize = 20_000;
 
 impl Ledger<'_, '_> {
-    pub(super) fn feed(&mut self) -> Result<Feed, StoreError> {
-        self.feed_of(None)
-    }
-
     /// The feed whose URL has this secret, if one has.
-    #[allow(dead_code)]
     pub(super) fn feed_for(&mut self, secret: &TokenId) -> Result<Option<Feed>, StoreError> {
         let Some(feed) = self.feed_with(secret)? else { return Ok(None) };
         self.feed_of(feed.resource.as_ref()).map(Some)

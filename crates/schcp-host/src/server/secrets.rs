@@ -75,10 +75,6 @@ impl Ledger<'_, '_> {
         Ok(self.url(format_args!("feed/{secret}.ics")))
     }
 
-    pub(super) fn is_feed_secret(&mut self, given: &TokenId) -> Result<bool, StoreError> {
-        Ok(self.feed_with(given)?.is_some_and(|feed| feed.resource.is_none()))
-    }
-
     pub(super) fn feed_with(&mut self, given: &TokenId) -> Result<Option<FeedSecret>, StoreError> {
         // Hashes are compared, so that the time taken says nothing about a secret.
         let given = digest(given);

@@ -95,7 +95,6 @@ impl<'a> Ledger<'a, '_> {
     }
 
     /// One booking, in any status.
-    #[allow(dead_code)]
     pub(in crate::server) fn entry(&mut self, id: &BookingId) -> Result<Entry, TxError> {
         let record = self.booking(id)?;
         Ok(self.entry_of(record)?)
