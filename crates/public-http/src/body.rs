@@ -40,6 +40,12 @@ impl Body {
         self.set_limit(limit as u64);
         let mut bytes = Vec::new();
         while let Some(chunk) = self.chunk().await? {
+            // A vector doubles as it grows, which near the limit would take twice the limit.
+            let needed = bytes.len() + chunk.len();
+            if needed > bytes.capacity() {
+                let capacity = needed.max(bytes.capacity() * 2).min(limit);
+                bytes.reserve_exact(capacity - bytes.len());
+            }
             bytes.extend_from_slice(&chunk);
         }
         Ok(bytes)

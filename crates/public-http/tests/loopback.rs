@@ -88,6 +88,13 @@ async fn a_body_stops_at_its_limit_declared_or_not() {
 }
 
 #[tokio::test]
+async fn a_body_takes_no_more_memory_than_its_limit() {
+    let chunks = stream::repeat(Ok(bytes::Bytes::from("abc"))).take(33);
+    let bytes = public_http::Body::from_stream(chunks, None).bytes(100).await.unwrap();
+    assert_eq!((bytes.len(), bytes.capacity()), (99, 100));
+}
+
+#[tokio::test]
 async fn a_body_stops_at_the_deadline_fast_or_slow() {
     for path in ["/stalls", "/endless"] {
         let mut body = get_trusted(path).await.body;

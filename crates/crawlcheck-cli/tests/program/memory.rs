@@ -82,8 +82,11 @@ fn revocations_sync_stays_under_the_cap() {
         r#"{{"generated_at":"2026-01-02T00:00:00Z","kind":"crawlcheck-revocations","note":"PAD","revoked":[{}],"v":1}}"#,
         entries.join(",")
     );
-    let list = signed(&padded(&list, MAX_REVOCATION_BYTES));
-    assert_ends(&desk, &sync(list), 0, "350000 revoked");
+    let line = sync(signed(&padded(&list, MAX_REVOCATION_BYTES)));
+    // The second time, the stored list is in memory as well.
+    for _ in 0..2 {
+        assert_ends(&desk, &line, 0, "350000 revoked");
+    }
 }
 
 /// Signs an object that is canonical already, which spares this test parsing it.
@@ -109,7 +112,7 @@ fn serve(list: String) -> String {
         for mut socket in listener.incoming().map(Result::unwrap) {
             let lines = BufReader::new(&socket).lines().map(Result::unwrap);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
-            let body = match head[0].split(' ').nth(1) {
+            let body = match head[0].split([' ', '?']).nth(1) {
                 Some(REVOCATIONS_PATH) => &list,
                 Some(DIRECTORY_PATH) => &keys,
                 _ => "{}",

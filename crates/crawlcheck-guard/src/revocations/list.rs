@@ -158,9 +158,9 @@ impl Revoked<'_> {
     fn into_line(self) -> Result<String, Refusal> {
         let name = host_name(self.domain)?;
         // Escaped, so that a tab or a line break cannot start another field or entry.
-        let actions = self.actions.join(",");
-        let causes = self.causes.unwrap_or_default().join(",");
-        Ok(format!("{name}\t{}\t{}", actions.escape_default(), causes.escape_default()))
+        let actions = self.actions.join(",").escape_default().to_string();
+        let causes = self.causes.unwrap_or_default().join(",").escape_default().to_string();
+        Ok([name, actions, causes].join("\t"))
     }
 }
 
