@@ -133,9 +133,10 @@ class Owner:
         before = forms_taken()
         self.add_latency(60_000)
         with self.page.expect_event("load"):
-            for taps in [1, 2]:
-                self.page.touchscreen.tap(*place)
-                until(lambda: forms_taken() == before + taps)
+            self.page.touchscreen.tap(*place)
+            until(lambda: forms_taken() == before + 1)
+            self.page.touchscreen.tap(*place)
+            until(lambda: forms_taken() == before + 2)
             self.add_latency(SLOW_MILLISECONDS)
         self.add_latency(0)
 
@@ -336,7 +337,7 @@ def a_busy_week_fits_a_phone(owner):
     owner.open()
     owner.shows("<script>alert(1)</script>")
     owner.shows("Recent changes")
-    owner.shows("could not be mailed to you")
+    until(lambda: owner.page.reload() and "could not be mailed to you" in owner.page.content())
     owner.inspect("home")
 
 

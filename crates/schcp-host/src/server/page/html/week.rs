@@ -64,12 +64,13 @@ impl Page<'_> {
         }
     }
 
+    /// A line for each time that the host opens.
     fn opening_hours(&self, day: &Range<Timestamp>) -> String {
         let mut hours = Vec::new();
         for time in self.view.open.iter().flatten().filter_map(|time| overlap(time, day)) {
             hours.push(format!("{}–{}", self.local.clock(time.start), self.local.clock(time.end)));
         }
-        hours.join(", ")
+        hours.join("\n")
     }
 
     /// The week has no column to say whose an item is, so its second line does.
