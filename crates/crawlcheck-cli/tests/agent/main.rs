@@ -2,5 +2,6 @@
 
 mod calls;
 mod gate;
+mod official;
 mod reading;
 mod world;
