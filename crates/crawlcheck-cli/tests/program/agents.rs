@@ -85,7 +85,7 @@ fn verify_reads_the_audit_trail_back_and_catches_an_edit() {
         desk.codes(&format!("verify copy --online --base BASE{options}"))
     };
     let trail = desk.read("trail");
-    assert_eq!(verify(&trail, ""), (2, "malformed ok ok no_receipt".into()));
+    assert_eq!(verify(&trail, ""), (0, "torn_entry ok ok no_receipt".into()));
     let whole = trail.split_once('\n').unwrap().1;
     assert_eq!(verify(whole, " --now 2999-01-01T00:00:00Z"), (0, "ok ok no_receipt".into()));
 
