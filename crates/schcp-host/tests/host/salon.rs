@@ -2,11 +2,11 @@
 
 use schcp_client::{Agent, Error};
 use schcp_contracts::{PendingMove, Receipt};
-use schcp_engine::Host;
+use schcp_engine::{Busy, Host};
 use schcp_host::{Limits, Settings};
 use schcp_types::{
-    BookingStatus, Duration, Entry, Guest, Label, NamedResource, OwnerAction, OwnerBooking,
-    OwnerOutcome, OwnerQuery, OwnerView, Reason, Refusal, Stranding,
+    BookingStatus, Duration, Entry, Guest, HttpsUrl, Label, NamedResource, OwnerAction,
+    OwnerBooking, OwnerOutcome, OwnerQuery, OwnerView, Reason, Refusal, Stranding,
 };
 
 use crate::world::{Database, Node, at, book_at, id, key, refused};
@@ -337,4 +337,42 @@ async fn a_booking_from_before_rooms_were_needed_keeps_them_all_until_it_is_give
     assert_eq!(names(&given.entry.unwrap().resources), "Ana, Room 2");
     assert_eq!(salon.view().await.stranded, []);
     salon.book("cut", "10:00").await.unwrap();
+}
+
+#[test]
+fn where_a_backend_keeps_the_time_the_owner_is_sent_there() {
+    let host = Host::new(FILE.parse().unwrap(), key("host"), Vec::new()).unwrap().with_backend(40);
+    let OwnerAction::Book(request) = caller("Al", "10:00", &[]) else { unreachable!() };
+    let booked = host.book_as_owner("id".parse().unwrap(), &request, &Busy::default(), at("00:00"));
+    for refusal in [booked.unwrap_err(), host.resource(&label("ana")).unwrap_err()] {
+        assert_eq!(refusal.reason.as_str(), "kept_by_backend");
+    }
+    assert_eq!(host.config().resources(), []);
+}
+
+#[tokio::test]
+async fn a_resources_feed_has_only_its_bookings_and_a_secret_of_its_own() {
+    let database = Database::sqlite();
+    let salon = Salon::open(&database, FILE).await;
+    salon.act(&caller("Al", "10:00", &["ana"])).await.unwrap();
+    salon.act(&caller("Bo", "10:00", &["ben"])).await.unwrap();
+    let of_ana = |renew| OwnerAction::ResourceFeed { resource: label("ana"), renew };
+    let url = async |action| salon.act(&action).await.unwrap().url.unwrap();
+    let summaries = async |url: &HttpsUrl| {
+        let reply = salon.node.call(http::Request::get(url.as_str()).body("").unwrap()).await;
+        let lines = str::from_utf8(&reply.body).unwrap().lines();
+        let mut found: Vec<_> = lines.filter_map(|line| line.strip_prefix("SUMMARY:")).collect();
+        found.sort_unstable();
+        (reply.status, found.join("; "))
+    };
+
+    let anas = url(of_ana(false)).await;
+    let whole = url(OwnerAction::Feed { renew: false }).await;
+    assert_eq!(summaries(&anas).await, (200, r"Cut with Al (Ana\, Room 1)".into()));
+    assert_eq!(url(of_ana(false)).await, anas);
+
+    assert_ne!(url(of_ana(true)).await, anas);
+    assert_eq!(summaries(&anas).await, (404, String::new()));
+    let both = r"Cut with Al (Ana\, Room 1); Cut with Bo (Ben\, Room 2)";
+    assert_eq!(summaries(&whole).await, (200, both.into()));
 }

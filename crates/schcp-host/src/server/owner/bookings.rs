@@ -28,13 +28,9 @@ impl Ledger<'_, '_> {
         id: &BookingId,
         step: impl FnOnce(BookingRecord) -> Result<Update, Refusal>,
     ) -> Result<OwnerOutcome, TxError> {
-        let before = self.booking(id)?;
-        let update = step(before.clone())?;
-        let outcome = self.apply(&before, update)?;
-        if outcome.repeated {
-            return Ok(outcome);
-        }
-        Ok(OwnerOutcome { answered: self.entry_of(before)?.question, ..outcome })
+        let asked = self.entry(id)?.question;
+        let outcome = self.decide(id, step)?;
+        Ok(OwnerOutcome { answered: asked.filter(|_| !outcome.repeated), ..outcome })
     }
 
     pub(super) fn book(&mut self, request: &OwnerBooking) -> Result<OwnerOutcome, TxError> {

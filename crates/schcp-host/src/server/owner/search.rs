@@ -31,7 +31,7 @@ impl Shared {
 }
 
 impl Ledger<'_, '_> {
-    pub(in crate::server) fn find(&mut self, search: &OwnerSearch) -> Result<Found, StoreError> {
+    fn find(&mut self, search: &OwnerSearch) -> Result<Found, StoreError> {
         let search = Search::new(search);
         let entries = self.entries()?;
         let mut found = Found::default();
