@@ -9,7 +9,7 @@ mod mcp;
 
 use std::io::{self, Read, Write};
 
-use self::confined::{Confined, KIB, MIB, Server, listen, nested};
+use self::confined::{Confined, KIB, MIB, Server, listen, nested, padded};
 
 const DIRECTORY: &str = crawlcheck_guard::DIRECTORY_PATH;
 const PREFLIGHT: &str = crawlcheck_guard::PREFLIGHT_PATH;
@@ -45,6 +45,19 @@ fn a_policy_may_take_1_mib() {
     desk.write("policy.json", "{}");
     let check = format!("check good.example read --policy policy.json --base {}", mock.url());
     desk.around_file_limit(&check, "policy.json", MIB, ["proceed", "over the limit"]);
+}
+
+#[test]
+fn an_audit_entry_may_take_4_mib() {
+    let (desk, mock) = start();
+    let check = format!("check good.example read --audit trail --base {}", mock.url());
+    desk.expect(&check, (0, "proceed"));
+    let trail = desk.read("trail");
+    let unclosed = trail.trim_end().strip_suffix('}').unwrap();
+    for (size, outcome) in [(4 * MIB, (0, "accepted")), (4 * MIB + 1, (1, "too_large"))] {
+        desk.write("trail", &(padded(unclosed, size - 1) + "}"));
+        desk.expect("verify trail --directory directory.json", outcome);
+    }
 }
 
 #[test]

@@ -87,6 +87,19 @@ fn a_list_of_known_failures_may_take_1_mib() {
 }
 
 #[test]
+fn an_adapters_line_may_take_1_mib() {
+    let desk = desk();
+    // The first reply is the file's, and the others are those of our own adapter.
+    let first = "[ -f reply ] && mv reply sent && read -r request && cat sent";
+    let vectors = format!(r#"vectors -- sh -c '{first}; exec "$0" vectors --as-adapter' "$0""#);
+    let reply = r#"{"id":1,"error":"it was read"}"#;
+    for (size, words) in [(MIB, "it was read"), (MIB + 1, OVER)] {
+        desk.write("reply", &(padded(reply, size - 1) + "\n"));
+        desk.expect(&vectors, (1, words));
+    }
+}
+
+#[test]
 fn a_discovery_document_and_an_answer_may_take_64_kib() {
     around_answer_limit(&format!("slots {SHOP}"), DISCOVERY, 64 * KIB, "CAD");
     around_answer_limit(&format!("slots {SHOP}"), "/availability", 64 * KIB, "CAD");
