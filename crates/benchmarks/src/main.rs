@@ -9,6 +9,7 @@ mod delay;
 mod guard;
 mod host;
 mod load;
+mod mcp;
 mod meeting;
 mod platform;
 mod process;
@@ -36,6 +37,8 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("receipt", receipt::one),
     ("verify-command", receipt::many),
     ("guard-call", guard::call),
+    ("mcp-gate", mcp::gate),
+    ("mcp-fetch", mcp::fetch),
     ("revocations", revocations::run),
     ("token", signatures::token),
     ("signed-request", signatures::request),
