@@ -5,6 +5,7 @@ mod build_info;
 mod calendar;
 mod canonical;
 mod chart;
+mod commands;
 mod delay;
 mod guard;
 mod host;
@@ -57,6 +58,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("meeting", meeting::run),
     ("calendar-month", calendar::month),
     ("calendar-attached", host::with_calendar),
+    ("commands", commands::run),
 ];
 
 #[derive(Parser)]
@@ -78,6 +80,9 @@ struct Options {
     /// Be the peer's server, with this endpoint and this answer
     #[arg(long, hide = true, num_args = 2)]
     serve_peer: Vec<String>,
+    /// Be an MCP server with the tools in this file
+    #[arg(long, hide = true)]
+    serve_tools: Option<std::path::PathBuf>,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -87,6 +92,9 @@ fn main() -> anyhow::Result<()> {
     }
     if let [endpoint, answer] = &options.serve_peer[..] {
         return assembled::serve(endpoint.clone(), answer.clone());
+    }
+    if let Some(path) = &options.serve_tools {
+        return commands::serve_tools(path);
     }
     let timer = if options.smoke { Timer::SMOKE } else { Timer::FULL };
     let wanted = options.name.unwrap_or_default();

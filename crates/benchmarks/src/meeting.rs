@@ -60,7 +60,7 @@ fn signatures(members: u32) -> f64 {
     hosts * (5.0 + 3.0) + (hosts + 1.0) * asked * 2.0
 }
 
-async fn join(client: &Client, number: u32) -> anyhow::Result<Invitee> {
+pub(crate) async fn join(client: &Client, number: u32) -> anyhow::Result<Invitee> {
     let host = client
         .discover(&Target::AtOperator("platform.example".parse()?, format!("h{number}").parse()?))
         .await?;
@@ -87,6 +87,6 @@ async fn confirm(
     Ok(())
 }
 
-fn person(number: u32) -> PrincipalId {
+pub(crate) fn person(number: u32) -> PrincipalId {
     PrincipalId(key(&format!("person {number}")).public_key().thumbprint())
 }

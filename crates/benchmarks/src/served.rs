@@ -71,7 +71,7 @@ impl Site {
 
 pub(crate) struct Served {
     pub(crate) process: Child,
-    url: String,
+    pub(crate) url: String,
     client: Client,
 }
 
