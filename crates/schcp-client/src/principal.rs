@@ -117,14 +117,14 @@ impl Principal {
 
         let mut makers = BTreeMap::new();
         let mut found = Vec::new();
-        for ListedBooking { receipt, made_by, .. } in holdings.bookings {
+        for ListedBooking { receipt, made_by, first_offer_sha256, .. } in holdings.bookings {
             let listed = receipt.booking();
             makers.extend(made_by.map(|made_by| (listed.booking_id.clone(), made_by)));
             let meeting = listed.meeting.as_ref();
             let is_known = updated.iter().any(|booking| booking.is_shown_by(&receipt))
                 || meeting.is_some_and(|meeting| known_meetings.contains(&meeting.meeting_id));
             if !is_known {
-                found.push(Booking::from_listing(&self.agent, receipt));
+                found.push(Booking::from_listing(&self.agent, receipt, first_offer_sha256));
             }
         }
         for (booking, update) in known.into_iter().zip(updated) {

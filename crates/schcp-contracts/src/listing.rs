@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use canonical_jose::PrivateKey;
+use canonical_jose::{PrivateKey, Sha256Digest};
 use schcp_types::{
     BookingTokens, ListClaims, ListReply, ListRequest, ListedHold, ListedReceipt, MadeBy, Token,
     TokenId,
@@ -29,6 +29,8 @@ pub struct ListedBooking {
     pub receipt: Receipt,
     /// The offer that it stands on, unless the host has withdrawn the key that signed it.
     pub offer: Option<Offer>,
+    /// The hash of the offer on which it was made, if it has moved since. It is only a name.
+    pub first_offer_sha256: Option<Sha256Digest>,
     /// Who confirmed it, if the host recorded that.
     pub made_by: Option<MadeBy>,
 }
@@ -135,7 +137,12 @@ impl ListedBooking {
         if let Some(offer) = &offer {
             receipt.stands_on(offer, &claims.consent)?;
         }
-        Ok(Self { receipt, offer, made_by: entry.made_by })
+        Ok(Self {
+            receipt,
+            offer,
+            first_offer_sha256: entry.first_offer_sha256,
+            made_by: entry.made_by,
+        })
     }
 
     fn id(&self) -> &str {

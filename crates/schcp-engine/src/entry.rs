@@ -17,10 +17,9 @@ impl Host {
             (Some(_), Some(change)) => self.resources_taken(Some(&change.occupied)),
             (Some(_), None) => resources.clone(),
         };
-        let first_offer = record.first_offer();
         Entry {
             contract: record.latest_token().cloned(),
-            first_offer_sha256: Some(first_offer).filter(|&it| it != record.booking.offer_sha256),
+            first_offer_sha256: record.first_offer_if_moved(),
             by_owner: record.is_by_owner(),
             question,
             resources,

@@ -54,7 +54,12 @@ impl Host {
             {
                 let receipt = self.receipted(&record, now)?.receipt;
                 let receipt_sha256 = receipt.sha256();
-                entries.push(ListedReceipt { receipt_sha256, made_by: record.made_by });
+                let first_offer_sha256 = record.first_offer_if_moved();
+                entries.push(ListedReceipt {
+                    receipt_sha256,
+                    first_offer_sha256,
+                    made_by: record.made_by,
+                });
                 tokens.push(BookingTokens { receipt, offer });
             }
         }

@@ -109,6 +109,10 @@ impl BookingRecord {
         before.unwrap_or(self.booking.offer_sha256)
     }
 
+    pub(crate) fn first_offer_if_moved(&self) -> Option<Sha256Digest> {
+        Some(self.first_offer()).filter(|&first| first != self.booking.offer_sha256)
+    }
+
     /// When whatever waits will lapse.
     pub fn deadline(&self) -> Option<Timestamp> {
         let of_move = self.booking.proposal.as_ref().map(|waiting| waiting.answer_by);

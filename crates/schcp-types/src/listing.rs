@@ -138,6 +138,8 @@ pub struct ListedHold {
 pub struct ListedReceipt {
     /// The hash of the receipt that is sent with the list.
     pub receipt_sha256: Sha256Digest,
+    /// The hash of the offer on which it was made, if it has moved since.
+    pub first_offer_sha256: Option<Sha256Digest>,
     /// Who confirmed it, if the host recorded that.
     pub made_by: Option<MadeBy>,
 }

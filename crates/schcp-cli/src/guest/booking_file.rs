@@ -49,13 +49,17 @@ impl BookingFile {
         key: PathBuf,
     ) -> anyhow::Result<Self> {
         home::make_folder(&home::path(BookingRecord::FOLDER)?)?;
-        let offer_sha256 = naming_offer(&record.booking).context("the booking has no terms")?;
+        let offer_sha256 = record.booking.first_offer_sha256();
         for path in Self::paths_for(offer_sha256)? {
             let lock = Self::lock(&path).await?;
             if !path.exists() {
                 return Self::create(path, lock, record, routes, key);
             }
-            if let Some(file) = Self::read_if_for(&path, offer_sha256) {
+            // A host's list could give a booking another's name.
+            let id = record.booking.id();
+            if let Some(file) = Self::read_if_for(&path, offer_sha256)
+                && (id.is_none() || id == file.record.booking.id())
+            {
                 return Ok(file.locked_by(lock));
             }
         }
@@ -92,12 +96,6 @@ impl BookingFile {
 
     fn read_if_for(path: &Path, offer_sha256: Sha256Digest) -> Option<Self> {
         let file = Self::read(path).ok()?;
-        (naming_offer(&file.record.booking) == Some(offer_sha256)).then_some(file)
+        (file.record.booking.first_offer_sha256() == offer_sha256).then_some(file)
     }
-}
-
-/// The offer on which it was made or, if that was not here, on which it stands.
-fn naming_offer(booking: &Booking) -> Option<Sha256Digest> {
-    let listed = booking.agreed_receipt().map(|receipt| receipt.booking().offer_sha256);
-    booking.first_offer().map(|offer| offer.sha256()).or(listed)
 }

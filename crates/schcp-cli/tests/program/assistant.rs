@@ -73,6 +73,8 @@ fn sync_rebuilds_the_files_from_the_key_and_marks_what_was_not_agreed_here() {
     let before_the_move = garage.desk.read(&moved_file);
     assert_eq!(garage.run(&format!("move {moved} --yes --at {}", at(4, "14:00"))).status, 0);
     garage.desk.write(&moved_file, &before_the_move);
+    // It comes back under the reference of its first offer, as its owner knows it.
+    assert_eq!(garage.run(&format!("move {lost} --yes --at {}", at(3, "11:00"))).status, 0);
     fs::remove_file(garage.desk.0.path().join(format!("home/bookings/{lost}.json"))).unwrap();
 
     for added in [1, 0] {

@@ -1,5 +1,6 @@
 //! How a guest came to know of a booking: by making it, or from its host's list.
 
+use canonical_jose::Sha256Digest;
 use schcp_contracts::{Offer, Receipt};
 use schcp_types::{Approved, Duration, PrincipalId};
 
@@ -12,28 +13,32 @@ pub(super) enum Origin {
     /// It was made here, from this hold's offer.
     Offer(Box<Offer>),
     /// It was made elsewhere, and its host listed it with this receipt.
-    Listing(Box<Receipt>),
+    Listing {
+        receipt: Box<Receipt>,
+        /// What the host says that it was made on, if it has moved since.
+        first_offer_sha256: Option<Sha256Digest>,
+    },
 }
 
 impl Origin {
     pub(super) fn principal(&self) -> PrincipalId {
         match self {
             Self::Offer(offer) => offer.claims().sub,
-            Self::Listing(receipt) => receipt.claims().sub,
+            Self::Listing { receipt, .. } => receipt.claims().sub,
         }
     }
 
     pub(super) fn retention(&self) -> Duration {
         match self {
             Self::Offer(offer) => offer.claims().retention,
-            Self::Listing(receipt) => receipt.claims().retention,
+            Self::Listing { receipt, .. } => receipt.claims().retention,
         }
     }
 
     pub(super) fn terms(&self) -> Terms {
         match self {
             Self::Offer(offer) => Terms::from(&**offer),
-            Self::Listing(receipt) => Terms::from(&**receipt),
+            Self::Listing { receipt, .. } => Terms::from(&**receipt),
         }
     }
 }
@@ -43,7 +48,17 @@ impl Booking {
     pub fn first_offer(&self) -> Option<&Offer> {
         match &self.origin {
             Origin::Offer(offer) => Some(offer),
-            Origin::Listing(_) => None,
+            Origin::Listing { .. } => None,
+        }
+    }
+
+    /// The hash of the offer on which it was made, wherever that was. It names the booking for life.
+    pub fn first_offer_sha256(&self) -> Sha256Digest {
+        match &self.origin {
+            Origin::Offer(offer) => offer.sha256(),
+            Origin::Listing { receipt, first_offer_sha256 } => {
+                first_offer_sha256.unwrap_or(receipt.booking().offer_sha256)
+            }
         }
     }
 
@@ -76,8 +91,12 @@ impl Booking {
     }
 
     /// A booking that was made elsewhere, as `agent` found it in its host's list.
-    pub(crate) fn from_listing(agent: &Agent, receipt: Receipt) -> Self {
-        let origin = Origin::Listing(receipt.clone().into());
+    pub(crate) fn from_listing(
+        agent: &Agent,
+        receipt: Receipt,
+        first_offer_sha256: Option<Sha256Digest>,
+    ) -> Self {
+        let origin = Origin::Listing { receipt: receipt.clone().into(), first_offer_sha256 };
         let mut booking = Self::blank(&agent.latest_host(), origin);
         booking.note_signed(agent, &receipt);
         booking.rely_on(receipt);

@@ -1,6 +1,6 @@
 //! A booking as JSON. These members are a stored format, which every later release must read.
 
-use canonical_jose::Jwk;
+use canonical_jose::{Jwk, Sha256Digest};
 use schcp_contracts::{Fault, HostKeys, Offer, Receipt, Rejection};
 use schcp_types::{Approved, DiscoveryDocument, Guest, HttpsUrl, Timestamp, Token, TokenId};
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,8 @@ pub(super) struct Stored {
     // Release 0.1.0 wrote none of the members below.
     /// The receipt with which its host listed it, if it was not made here.
     listed: Option<Token>,
+    /// The first offer that the host named with it.
+    listed_first_offer: Option<Sha256Digest>,
     heard: Option<Heard>,
     heard_at: Option<Timestamp>,
     acceptance: Option<Acceptance>,
@@ -41,9 +43,11 @@ pub(super) struct Stored {
 impl From<Booking> for Stored {
     fn from(booking: Booking) -> Self {
         let offers = booking.first_offer().into_iter().chain(&booking.change_offers);
-        let listed = match &booking.origin {
-            Origin::Offer(_) => None,
-            Origin::Listing(receipt) => Some(receipt.token().clone()),
+        let (listed, listed_first_offer) = match &booking.origin {
+            Origin::Offer(_) => (None, None),
+            Origin::Listing { receipt, first_offer_sha256 } => {
+                (Some(receipt.token().clone()), *first_offer_sha256)
+            }
         };
         Self {
             offers: offers.map(Offer::token).cloned().collect(),
@@ -51,6 +55,7 @@ impl From<Booking> for Stored {
             disputed: booking.disputed.iter().map(Receipt::token).cloned().collect(),
             proposed: booking.proposed.as_ref().map(Offer::token).cloned(),
             listed,
+            listed_first_offer,
             source: booking.source,
             discovery: booking.discovery,
             earlier_keys: booking.earlier_keys,
@@ -75,7 +80,10 @@ impl TryFrom<Stored> for Booking {
         let offer = |token: &Token| Offer::verify_kept(token, &keys);
         let receipt = |token: &Token| Receipt::verify(token, &keys);
         let (origin, change_offers) = match (&stored.listed, &stored.offers[..]) {
-            (Some(listed), changes) => (Origin::Listing(receipt(listed)?.into()), changes),
+            (Some(listed), changes) => {
+                let first_offer_sha256 = stored.listed_first_offer;
+                (Origin::Listing { receipt: receipt(listed)?.into(), first_offer_sha256 }, changes)
+            }
             (None, [first, changes @ ..]) => (Origin::Offer(offer(first)?.into()), changes),
             (None, []) => return Err(Rejection::new(Fault::Malformed, "the booking has no offer")),
         };

@@ -82,8 +82,9 @@ impl HostFiles {
     /// deployment that is half done.
     pub(super) fn read(&self) -> anyhow::Result<Changes> {
         let paths = list(&self.places)?;
-        let listed: HashSet<_> = paths.iter().collect();
-        let gone = self.served.keys().filter(|path| !listed.contains(path)).cloned().collect();
+        let listed: HashSet<&Path> = paths.iter().map(AsRef::as_ref).collect();
+        let gone =
+            self.served.keys().filter(|path| !listed.contains(path.as_ref())).cloned().collect();
 
         let mut changes = Changes { loaded: Vec::new(), gone, mistakes: Vec::new() };
         for path in paths {
