@@ -40,11 +40,12 @@ impl Conform {
             }
             None => Suite::parse(OUR_SUITE)?,
         };
+        let only = self.report.filter();
         let report = match self.adapter.start_if_asked()? {
-            Some(adapter) => suite.run(&AdaptedGuard::from(adapter)).await,
-            None => suite.run(&ReferenceGuard).await,
+            Some(adapter) => suite.run_chosen(&AdaptedGuard::from(adapter), &only).await,
+            None => suite.run_chosen(&ReferenceGuard, &only).await,
         };
-        let report = self.report.filter().apply(report)?;
+        let report = only.apply(report)?;
         self.report.publish("crawlcheck", report, &[])
     }
 }

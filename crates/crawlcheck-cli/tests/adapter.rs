@@ -70,6 +70,15 @@ fn one_case(id: &str, edit: impl FnOnce(&mut Value)) -> NamedTempFile {
 }
 
 #[test]
+fn an_adapter_is_sent_only_the_chosen_cases() {
+    let mut command = Command::new(PROGRAM);
+    command.args(["conform", "--json", "--trace", "--only", "warn-default"]);
+    let run = Run::of(command.args(["--", PROGRAM, "conform", "--as-adapter"]));
+    assert_eq!(run.tally(), (0, [1, 0, 0]));
+    assert_eq!(run.requests.len(), 1);
+}
+
+#[test]
 fn our_whole_suite_passes_through_an_adapter_that_is_never_told_the_outcome() {
     let run = Run::of(&mut conform(None, &[PROGRAM, "conform", "--as-adapter"]));
     let suite = our_suite();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use conformance_adapter::Failure;
-use conformance_report::{Check, Report, same};
+use conformance_report::{Check, Filter, Report, same};
 use crawlcheck_guard::Code;
 use public_http::Deadline;
 use serde_json::Value;
@@ -49,8 +49,13 @@ pub enum Outcome {
 impl Suite {
     /// Runs every case against `subject`.
     pub async fn run(&self, subject: &impl Subject) -> Report {
+        self.run_chosen(subject, &Filter::default()).await
+    }
+
+    /// Runs the cases that `only` chooses, and asks `subject` about no others.
+    pub async fn run_chosen(&self, subject: &impl Subject, only: &Filter) -> Report {
         let mut report = Report::default();
-        for case in &self.cases {
+        for case in self.cases.iter().filter(|case| only.chooses(&case.id)) {
             let check = match self.play(case, subject).await {
                 Ok((outcome, record)) => Check::judge(&case.id, judge(case, &outcome, &record)),
                 Err(failure) => failure.to_check(&case.id),

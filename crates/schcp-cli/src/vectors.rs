@@ -6,7 +6,7 @@ use clap::Args;
 use cli_support::{Exit, ReportOptions};
 use conformance_adapter::Settings;
 use conformance_report::Report;
-use schcp_conformance::vectors::{replay, replay_through, serve};
+use schcp_conformance::vectors::{replay, replay_chosen_through, serve};
 
 macro_rules! embedded {
     ($($name:literal),+) => {
@@ -50,14 +50,15 @@ impl Vectors {
             return Ok(Exit::Yes);
         }
         let mut adapter = self.adapter.start_if_asked()?;
+        let only = self.report.filter();
         let mut report = Report::default();
         for (name, text) in FILES {
             let file = match &mut adapter {
-                Some(adapter) => replay_through(adapter, name, text)?,
+                Some(adapter) => replay_chosen_through(adapter, name, text, &only)?,
                 None => replay(name, text)?,
             };
             report.checks.extend(file.checks);
         }
-        self.report.publish("schcp-vectors", self.report.filter().apply(report)?, &[])
+        self.report.publish("schcp-vectors", only.apply(report)?, &[])
     }
 }

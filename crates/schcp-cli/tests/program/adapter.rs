@@ -39,6 +39,16 @@ fn every_vector_passes_through_an_adapter_that_is_never_told_the_outcome() {
     }
 }
 
+#[test]
+fn an_adapter_is_sent_only_the_chosen_cases() {
+    let desk = Desk::new();
+    let mut command = desk.command("vectors --only money/comparisons/below --trace --");
+    let run = command.args([PROGRAM, "vectors", "--as-adapter"]).output().unwrap();
+    let trace = String::from_utf8(run.stderr).unwrap();
+    assert!(run.status.success(), "{trace}");
+    assert_eq!(trace.lines().filter(|line| line.starts_with("> ")).count(), 1);
+}
+
 #[cfg(unix)]
 #[test]
 fn an_adapter_that_does_no_work_passes_nothing() {

@@ -1,7 +1,7 @@
 //! Reads a vector file, and judges any implementation's outputs by it.
 
 use conformance_adapter::Failure;
-use conformance_report::{Check, Report};
+use conformance_report::{Check, Filter, Report};
 use serde_json::{Map, Value};
 
 use super::{SCHEMA_VALID, sections};
@@ -11,10 +11,11 @@ use super::{SCHEMA_VALID, sections};
 #[error("{0}")]
 pub struct FileError(String);
 
-/// Asks `subject` about each case, giving it `FILE/SECTION` and the inputs alone.
+/// Asks `subject` about each chosen case, giving it `FILE/SECTION` and the inputs alone.
 pub(super) fn replay(
     name: &str,
     text: &str,
+    only: &Filter,
     mut subject: impl FnMut(&str, Value) -> Result<Value, Failure>,
 ) -> Result<Report, FileError> {
     let sections =
@@ -36,6 +37,9 @@ pub(super) fn replay(
             .ok_or_else(|| FileError(format!("{name}: the section {section:?} has no cases")))?
         {
             let id = format!("{op}/{}", case["name"].as_str().unwrap_or_default());
+            if !only.chooses(&id) {
+                continue;
+            }
             report.checks.push(match subject(&op, inputs(case)) {
                 Ok(output) => Check::judge(id, judge(case, &output)),
                 Err(failure) => failure.to_check(id),

@@ -11,7 +11,7 @@ mod units;
 use std::io::{self, BufRead, Write};
 
 use conformance_adapter::{Adapter, Failure};
-use conformance_report::Report;
+use conformance_report::{Filter, Report};
 use schcp_types::Refusal;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -20,12 +20,22 @@ pub use file::FileError;
 
 /// Replays the file with this name, such as `mandates`. Check ids are `FILE/SECTION/CASE`.
 pub fn replay(name: &str, text: &str) -> Result<Report, FileError> {
-    file::replay(name, text, answer)
+    file::replay(name, text, &Filter::default(), answer)
 }
 
 /// As [`replay`], against the implementation behind `adapter`.
 pub fn replay_through(adapter: &mut Adapter, name: &str, text: &str) -> Result<Report, FileError> {
-    file::replay(name, text, |op, inputs| adapter.ask(op, &inputs))
+    replay_chosen_through(adapter, name, text, &Filter::default())
+}
+
+/// As [`replay_through`], but the adapter is sent only the cases that `only` chooses.
+pub fn replay_chosen_through(
+    adapter: &mut Adapter,
+    name: &str,
+    text: &str,
+    only: &Filter,
+) -> Result<Report, FileError> {
+    file::replay(name, text, only, |op, inputs| adapter.ask(op, &inputs))
 }
 
 /// Acts as an adapter around this project's crates, until the requests end.
