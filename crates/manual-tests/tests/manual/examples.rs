@@ -32,8 +32,18 @@ fn adapters() {
 }
 
 #[test]
+fn agents() {
+    follow("docs/agents.md");
+}
+
+#[test]
 fn conformance() {
     follow("docs/conformance.md");
+}
+
+#[test]
+fn crawlcheck() {
+    follow("docs/crawlcheck.md");
 }
 
 #[test]
@@ -44,6 +54,21 @@ fn deploying() {
 #[test]
 fn guest_conformance() {
     follow("docs/guest-conformance.md");
+}
+
+#[test]
+fn hosting() {
+    follow("docs/hosting.md");
+}
+
+#[test]
+fn owner() {
+    follow("docs/owner.md");
+}
+
+#[test]
+fn schcp() {
+    follow("docs/schcp.md");
 }
 
 #[test]
