@@ -1,4 +1,5 @@
 // What is wrong with the open page for a finger, an eye or a screen reader.
+// eslint-disable-next-line @typescript-eslint/no-unused-expressions -- the browser is given this expression
 () => {
   const faults = [];
   const shown = (selector) => [...document.querySelectorAll(selector)].filter((it) => it.checkVisibility());
