@@ -15,8 +15,6 @@ use crate::store::FirstBusy;
 
 /// A page covers at least this much from its first possible start.
 const AT_LEAST: Duration = Duration::days(7);
-/// The most rows that are read beside other hosts' writes, and past that first week.
-const LIGHT_ROWS: usize = 300;
 /// The most steps that a page reaches past its first possible start, unless that is under a week.
 const MAX_STEPS: u64 = 10_000;
 
@@ -42,8 +40,7 @@ impl Ledger<'_, '_> {
         };
 
         let reach = schedule.reach(starts.start..until);
-        let FirstBusy { busy, complete_until } =
-            self.tx.first_busy(self.id, &reach, LIGHT_ROWS, self.now)?;
+        let FirstBusy { busy, complete_until } = self.tx.first_busy(self.id, &reach, self.now)?;
         let mut busy = Some(busy);
         if let Some(complete_until) = complete_until {
             // A start can be judged if all the time that it would take is known.

@@ -12,7 +12,7 @@ use schcp_types::{Block, Duration, HostId, Slot, Timestamp};
 use super::{Kind, Tx, instant, parsed, time};
 use crate::store::StoreError;
 use crate::store::footprint::Part::{Name, Time};
-use crate::store::sql::Param::{self, Integer, Text};
+use crate::store::sql::Param::{self, Text};
 use crate::store::sql::Row;
 
 /// What takes up some time. A proposal's holder is its booking.
@@ -120,17 +120,18 @@ impl Tx<'_> {
         Ok(found.into_busy())
     }
 
-    /// The same from no more than the first `most` rows.
+    /// The same from no more than the first 300 rows, which is little enough to read beside others' writes.
     pub(crate) fn first_busy(
         &mut self,
         host: &HostId,
         window: &Range<Timestamp>,
-        most: usize,
         now: Timestamp,
     ) -> Result<FirstBusy, StoreError> {
+        // In the text too, since SQLite plans a statement again whenever its limit is bound.
+        const MOST: usize = 300;
         let sql = select!(
             "WHERE host = $1 AND starts >= $2 AND starts < $3 AND ends > $4
-            AND lapses + 0 > $5 AND (ends > $5 OR kind = 'block') ORDER BY starts LIMIT $6"
+            AND lapses + 0 > $5 AND (ends > $5 OR kind = 'block') ORDER BY starts LIMIT 300"
         );
         let params = [
             Text(host.as_str()),
@@ -138,14 +139,13 @@ impl Tx<'_> {
             time(window.end),
             time(window.start),
             time(now),
-            Integer(most as i64),
         ];
         let mut found = Found::default();
         let mut count = 0;
         let mut complete_until = None;
         self.0.read(sql, &params, &[Time(window.clone())], &mut |row| {
             count += 1;
-            if count == most {
+            if count == MOST {
                 complete_until = Some(instant(row, 1)?);
             }
             found.add(row)
