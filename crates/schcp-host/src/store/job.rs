@@ -1,6 +1,7 @@
 //! One piece of work for the store.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+#[cfg(feature = "postgres")]
 use std::time::Instant;
 
 use schcp_types::HostId;
@@ -16,6 +17,7 @@ type Work = Box<dyn FnMut(&mut dyn Connection) -> Result<OnCommit, StoreError> +
 pub(super) struct Job {
     /// Whose turn it uses. With none, it is the server's own work.
     pub(super) host: Option<HostId>,
+    #[cfg(feature = "postgres")]
     pub(super) queued: Instant,
     work: Work,
     /// The result of its [`claim`](Connection::claim), if an earlier transaction has committed one.
@@ -27,6 +29,7 @@ impl Job {
     pub(super) fn new(host: Option<HostId>, work: Work) -> Self {
         Self {
             host,
+            #[cfg(feature = "postgres")]
             queued: Instant::now(),
             work,
             #[cfg(feature = "postgres")]
