@@ -1,5 +1,10 @@
 //! Decimal text as a whole number of its smallest unit.
 
+use arrayvec::ArrayString;
+
+/// Room for any `u64` and a point. A page of slots has hundreds of amounts, so none is allocated.
+pub(crate) type Text = ArrayString<24>;
+
 /// 2^53 - 1: the largest integer that a double, and so every language, holds exactly.
 pub(crate) const MAX: u64 = (1 << 53) - 1;
 
@@ -46,18 +51,20 @@ fn append_digit(value: u64, digit: u8) -> Result<u64, Fault> {
 }
 
 /// Writes `value` units of 10^-`places` with exactly that many decimals.
-pub(crate) fn format(value: u64, places: u8) -> String {
+pub(crate) fn format(value: u64, places: u8) -> Text {
     let places = usize::from(places);
     let mut buffer = itoa::Buffer::new();
     let digits = buffer.format(value);
-    // There is always a digit before the point.
-    let leading_zeros = (places + 1).saturating_sub(digits.len());
+    let (whole, fraction) = digits.split_at(digits.len().saturating_sub(places));
 
-    let mut text = String::with_capacity(digits.len() + places + 2);
-    text.extend(std::iter::repeat_n('0', leading_zeros));
-    text.push_str(digits);
+    let mut text = Text::new();
+    text.push_str(if whole.is_empty() { "0" } else { whole });
     if places > 0 {
-        text.insert(text.len() - places, '.');
+        text.push('.');
+        for _ in fraction.len()..places {
+            text.push('0');
+        }
+        text.push_str(fraction);
     }
     text
 }
@@ -66,7 +73,7 @@ pub(crate) fn format(value: u64, places: u8) -> String {
 pub(crate) fn format_short(value: u64, places: u8) -> String {
     let text = format(value, places);
     if places == 0 {
-        return text;
+        return text.to_string();
     }
     text.trim_end_matches('0').trim_end_matches('.').to_owned()
 }

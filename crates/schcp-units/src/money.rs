@@ -12,8 +12,8 @@ use crate::decimal::{self, Fault};
 /// An amount of one currency, never negative.
 ///
 /// On the wire it is `{"amount": "89.50", "currency": "CAD"}`, and for people `89.50 CAD`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(try_from = "Wire", into = "Wire")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Deserialize)]
+#[serde(try_from = "Wire<String>")]
 pub struct Money {
     minor_units: u64,
     currency: Currency,
@@ -54,7 +54,7 @@ impl Money {
 
     /// The canonical amount, with exactly as many decimals as the currency has.
     pub fn amount(self) -> String {
-        decimal::format(self.minor_units, self.currency.exponent)
+        decimal::format(self.minor_units, self.currency.exponent).to_string()
     }
 
     /// The sum.
@@ -126,22 +126,23 @@ impl fmt::Display for Money {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an amount and a currency")]
-struct Wire {
-    amount: String,
+struct Wire<Text> {
+    amount: Text,
     currency: Currency,
 }
 
-impl TryFrom<Wire> for Money {
+impl TryFrom<Wire<String>> for Money {
     type Error = MoneyError;
 
-    fn try_from(wire: Wire) -> Result<Self, MoneyError> {
+    fn try_from(wire: Wire<String>) -> Result<Self, MoneyError> {
         Self::parse(&wire.amount, wire.currency)
     }
 }
 
-impl From<Money> for Wire {
-    fn from(money: Money) -> Self {
-        Self { amount: money.amount(), currency: money.currency }
+impl Serialize for Money {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let amount = decimal::format(self.minor_units, self.currency.exponent);
+        Wire { amount: amount.as_str(), currency: self.currency }.serialize(serializer)
     }
 }
 

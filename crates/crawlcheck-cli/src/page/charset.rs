@@ -1,8 +1,8 @@
 //! The character encoding that a response declares. Nothing is guessed.
 
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
+use scraper::node::Element;
 
-use super::dom::Element;
 use super::{Kind, html};
 
 /// HTML asks for a declaration within 1,024 bytes, but browsers honour later ones.
@@ -31,13 +31,13 @@ fn in_meta(head: &str) -> Option<&'static Encoding> {
 }
 
 fn declared_by(meta: &Element) -> Option<&'static Encoding> {
-    if let Some(label) = meta.attribute("charset") {
+    if let Some(label) = meta.attr("charset") {
         return Encoding::for_label_no_replacement(label.as_bytes());
     }
-    if !meta.attribute("http-equiv")?.eq_ignore_ascii_case("content-type") {
+    if !meta.attr("http-equiv")?.eq_ignore_ascii_case("content-type") {
         return None;
     }
-    named_after("charset", meta.attribute("content")?)
+    named_after("charset", meta.attr("content")?)
 }
 
 fn in_xml_declaration(head: &str) -> Option<&'static Encoding> {

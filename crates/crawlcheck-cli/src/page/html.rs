@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use html5ever::ParseOpts;
 use html5ever::tendril::TendrilSink;
-
-use super::dom::{Builder, Document, Element, Node};
+use scraper::node::Element;
+use scraper::{Html, HtmlTreeSink, Node};
 
 const CHUNK_BYTES: usize = 1024;
 
@@ -22,18 +22,18 @@ const MAX_PARTS: usize = 1_000_000;
 const MAX_TIME: Duration = Duration::from_secs(10);
 
 /// The document, or as much of it as the limits allow, which is then noted in `gaps`.
-pub(super) fn parse(mut source: &str, gaps: &mut Vec<String>) -> Document {
+pub(super) fn parse(mut source: &str, gaps: &mut Vec<String>) -> Html {
     let mut options = ParseOpts::default();
     // Scripts are not run, so what <noscript> holds is part of the page.
     options.tree_builder.scripting_enabled = false;
-    let mut parser = html5ever::parse_document(Builder::new(), options);
+    let mut parser = html5ever::parse_document(HtmlTreeSink::new(Html::new_document()), options);
 
-    let started = Instant::now();
+    let mut progress = Progress { started: Instant::now(), nodes: 0, attributes: 0 };
     while !source.is_empty() {
         let (chunk, rest) = source.split_at(source.floor_char_boundary(CHUNK_BYTES));
         parser.process(chunk.into());
         source = rest;
-        if let Some(excess) = excess(&parser.tokenizer.sink.sink, started) {
+        if let Some(excess) = progress.excess(&parser.tokenizer.sink.sink.0.borrow()) {
             gaps.push(format!("the rest of the HTML {excess}; raw gives its source"));
             break;
         }
@@ -42,11 +42,8 @@ pub(super) fn parse(mut source: &str, gaps: &mut Vec<String>) -> Document {
 }
 
 /// The elements called `name`, in the order in which they were parsed.
-pub(super) fn elements<'a>(
-    document: &'a Document,
-    name: &'a str,
-) -> impl Iterator<Item = &'a Element> {
-    let all = document.values().filter_map(Node::as_element);
+pub(super) fn elements<'a>(document: &'a Html, name: &'a str) -> impl Iterator<Item = &'a Element> {
+    let all = document.tree.values().filter_map(Node::as_element);
     all.filter(move |element| element.name() == name)
 }
 
@@ -57,13 +54,29 @@ pub(super) fn has_signature(bytes: &[u8]) -> bool {
     start.starts_with(b"<!doctype html") || start.starts_with(b"<html")
 }
 
-/// Names any limit that has been passed.
-fn excess(builder: &Builder, started: Instant) -> Option<&'static str> {
-    if builder.depth() > MAX_DEPTH {
-        return Some("is nested too deeply");
+/// What the parser has spent so far.
+struct Progress {
+    started: Instant,
+    nodes: usize,
+    attributes: usize,
+}
+
+impl Progress {
+    /// Counts what `document` has gained, and names any limit that has been passed.
+    fn excess(&mut self, document: &Html) -> Option<&'static str> {
+        let nodes = document.tree.values().len();
+        for node in document.tree.values().rev().take(nodes - self.nodes) {
+            self.attributes += node.as_element().map_or(0, |element| element.attrs.len());
+        }
+        self.nodes = nodes;
+
+        let newest = document.tree.nodes().next_back()?;
+        if newest.ancestors().count() > MAX_DEPTH {
+            return Some("is nested too deeply");
+        }
+        if self.nodes + self.attributes > MAX_PARTS {
+            return Some("has too many parts");
+        }
+        (self.started.elapsed() > MAX_TIME).then_some("takes too long to parse")
     }
-    if builder.parts() > MAX_PARTS {
-        return Some("has too many parts");
-    }
-    (started.elapsed() > MAX_TIME).then_some("takes too long to parse")
 }

@@ -2,7 +2,6 @@
 
 mod charset;
 mod coding;
-mod dom;
 mod html;
 mod markdown;
 

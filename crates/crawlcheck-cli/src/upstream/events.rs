@@ -1,4 +1,6 @@
 //! The data of server-sent events, read from chunks that may end anywhere.
+//!
+//! The `sse-stream` crate does not say how much of an event it holds, so it could be given no limit.
 
 #[derive(Default)]
 pub(super) struct Events {

@@ -1,6 +1,6 @@
 //! Where a table's cells fall, so that those beside a merged cell stay in their own columns.
 
-use crate::page::dom::Element;
+use scraper::node::Element;
 
 const MAX_SPAN: usize = 64;
 
@@ -42,6 +42,6 @@ impl Grid {
 }
 
 fn span(cell: &Element, attribute: &str) -> usize {
-    let stated = cell.attribute(attribute).and_then(|span| span.parse().ok());
+    let stated = cell.attr(attribute).and_then(|span| span.parse().ok());
     stated.unwrap_or(1).clamp(1, MAX_SPAN)
 }

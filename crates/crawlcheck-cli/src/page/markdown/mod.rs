@@ -8,9 +8,10 @@ mod lines;
 
 use ego_tree::NodeRef;
 use ego_tree::iter::Edge;
+use scraper::node::Element;
+use scraper::{Html, Node};
 use url::Url;
 
-use super::dom::{Document, Element, Node};
 use super::{MAX_PAGE_BYTES, cut_short, html};
 use grid::{Grid, Place};
 use lines::{Gap, Lines};
@@ -19,11 +20,11 @@ use lines::{Gap, Lines};
 const MAX_URL_BYTES: usize = 2048;
 
 /// The Markdown of `document`, which is at `url`. If it is cut short, `gaps` says so.
-pub(super) fn write(document: &Document, url: &Url, gaps: &mut Vec<String>) -> String {
-    let stated = html::elements(document, "base").find_map(|base| base.attribute("href"));
+pub(super) fn write(document: &Html, url: &Url, gaps: &mut Vec<String>) -> String {
+    let stated = html::elements(document, "base").find_map(|base| base.attr("href"));
     let base = stated.and_then(|href| resolve(url, href)).unwrap_or_else(|| url.clone());
     let mut writer = Writer::new(base);
-    for edge in document.root().traverse() {
+    for edge in document.tree.root().traverse() {
         match edge {
             Edge::Open(node) => writer.open(node),
             Edge::Close(node) if node.value().as_element().is_some() => writer.close(),
@@ -206,7 +207,7 @@ impl Writer {
 
     fn link(&mut self, element: &Element) -> Ending {
         // A place in this same page is of no use to a reader who has all of it.
-        let href = element.attribute("href").filter(|href| !href.starts_with('#'));
+        let href = element.attr("href").filter(|href| !href.starts_with('#'));
         match href.and_then(|href| resolve(&self.base, href)) {
             Some(url) => self.inline("[", format!("]({})", destination(&url)), Gap::None),
             None => Ending::Nothing,
@@ -214,10 +215,10 @@ impl Writer {
     }
 
     fn image(&mut self, element: &Element) -> Ending {
-        let source = element.attribute("src").and_then(|src| resolve(&self.base, src));
+        let source = element.attr("src").and_then(|src| resolve(&self.base, src));
         let source = source.as_ref().map(destination).unwrap_or_default();
         self.lines.open("![");
-        self.text(element.attribute("alt").unwrap_or_default());
+        self.text(element.attr("alt").unwrap_or_default());
         self.lines.close(&format!("]({source})"));
         Ending::Nothing
     }
@@ -236,7 +237,7 @@ impl Writer {
 
     fn list(&mut self, element: &Element) -> Ending {
         self.gap(self.gap_around_list());
-        let start = element.attribute("start").and_then(|start| start.parse().ok());
+        let start = element.attr("start").and_then(|start| start.parse().ok());
         self.lists.push(match element.name() {
             "ol" => List::Numbered { next: start.unwrap_or(1) },
             _ => List::Bulleted,
@@ -336,7 +337,7 @@ impl CodeBlock {
         if element.name() == "br" || starts_line {
             self.code.push('\n');
         }
-        let mut classes = element.attribute("class").unwrap_or_default().split_ascii_whitespace();
+        let mut classes = element.attr("class").unwrap_or_default().split_ascii_whitespace();
         if let Some(language) = classes.find_map(|class| class.strip_prefix("language-")) {
             self.language = language.into();
         }
