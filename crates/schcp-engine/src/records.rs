@@ -99,7 +99,7 @@ impl BookingRecord {
     }
 
     /// The hash of the offer that it was first booked on, from which its reference is made.
-    pub(crate) fn first_offer(&self) -> Sha256Digest {
+    pub fn first_offer(&self) -> Sha256Digest {
         if let Some(first) = self.first_offer_sha256 {
             return first;
         }

@@ -378,6 +378,11 @@ fn a_mistake_that_looks_right_has_its_cause_named() {
         (r#"calendars = ["C:\temp\new.ics"]"#, "", "single quotes"),
         (r#"key = "keys\new.jwk""#, "", "single quotes"),
         ("resources = [{ id = 'bay-1' }]", "resources = ['Bay-1']", r#"write "bay-1""#),
+        ("", "notify.email = 'me@shop.example'", "at the top of the file"),
+        ("", "asks_for = ['name']", "at the top of the file"),
+        ("", "colour = 'red'", "unknown field `colour`"),
+        ("", "name = 'Another'", "duplicate key"),
+        ("asks_for = 'name'", "", "a list in square brackets"),
     ] {
         let text = file("UTC", &format!("{top}\n{hours}"), &format!("{HOUR}\n{service}"));
         let error = text.parse::<HostConfig>().unwrap_err();

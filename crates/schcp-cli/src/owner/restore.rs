@@ -20,10 +20,9 @@ use crate::system;
 pub(crate) struct Restore {
     /// The SQLite backup, which is left as it is
     file: Option<PathBuf>,
-    /// The database that the host is served from: a SQLite file, or postgres://…
-    #[arg(long, value_name = "URL", default_value = "schcp.db")]
-    #[arg(env = "SCHCP_DB", hide_env_values = true)]
-    db: String,
+    /// The database that the host is served from: a SQLite file, or postgres://… [default: schcp.db]
+    #[arg(long, value_name = "URL", env = "SCHCP_DB", hide_env_values = true)]
+    db: Option<String>,
     /// On PostgreSQL, the database that was replaced, to list what differs from it
     #[arg(long, value_name = "URL", conflicts_with = "file")]
     replaced: Option<String>,
@@ -35,7 +34,10 @@ pub(crate) struct Restore {
 impl Restore {
     pub(crate) async fn run(self) -> anyhow::Result<Exit> {
         let zone = local_time::own_zone(self.zone)?;
-        let database = Database::parse(&self.db)?;
+        let database = match &self.db {
+            Some(location) => Database::parse(location)?,
+            None => database_here()?,
+        };
         let cannot = || format!("cannot restore {database}");
         let (changes, was_compared) = match (&database, &self.file) {
             (Database::Sqlite(path), Some(backup)) => sqlite(backup, path).await,
@@ -72,6 +74,18 @@ impl Restore {
         }
         Ok(Exit::Yes)
     }
+}
+
+/// In any other folder, a restore would seem to succeed while the served database stays as it was.
+fn database_here() -> anyhow::Result<Database> {
+    let is_hosts = |path: PathBuf| {
+        path.ends_with("schcp.db") || path.extension().is_some_and(|extension| extension == "toml")
+    };
+    ensure!(
+        std::fs::read_dir(".")?.flatten().any(|entry| is_hosts(entry.path())),
+        "there is no schcp.db or host file here; run this beside the host files, or give --db"
+    );
+    Database::parse("schcp.db")
 }
 
 async fn sqlite(backup: &Path, database: &Path) -> anyhow::Result<(Restored, bool)> {
@@ -112,10 +126,10 @@ fn list(heading: &str, items: &[(HostId, Item)], zone: Zone) -> std::io::Result<
             Item::Block(block) => {
                 format!("the block {}, {}", block.id, show_span(&block.time, zone))
             }
-            Item::Booking(booking) => format!(
-                "the {} booking {}, {} on {}",
+            Item::Booking { first_offer, booking } => format!(
+                "the {} booking {:.8}, {} on {}",
                 booking.status,
-                booking.booking_id,
+                first_offer.to_string(),
                 booking.event.title,
                 show_slot(booking.slot, zone)
             ),

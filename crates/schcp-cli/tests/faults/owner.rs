@@ -72,10 +72,13 @@ fn a_day_with_a_backup(desk: &Desk, host: &Serving, back_up: impl FnOnce()) -> S
 }
 
 #[track_caller]
-fn assert_lists_the_changes(out: &str) {
+fn assert_lists_the_changes(desk: &Desk, out: &str) {
     let (back, lost) = out.split_once("are lost:").unwrap_or_else(|| panic!("{out}"));
     assert!(back.contains("are back:\n  shop: the contact Friend"), "{out}");
-    assert!(lost.contains("shop: the confirmed booking"), "{out}");
+    // The guest's file is named for the reference.
+    let (_, reference) = lost.split_once("shop: the confirmed booking ").expect(out);
+    let reference = reference.split(',').next().unwrap();
+    assert!(desk.0.path().join(format!("home/bookings/{reference}.json")).exists(), "{out}");
 }
 
 #[tokio::test]
@@ -91,7 +94,7 @@ async fn a_sqlite_restore_replaces_the_served_file_and_ends_every_secret() {
     drop(host);
 
     let restored = run(&mut desk.command("host restore monday.db"));
-    assert_lists_the_changes(&restored);
+    assert_lists_the_changes(&desk, &restored);
     let host = serve(&desk, "schcp.db");
     assert_eq!(get(&format!("http://{}{feed}", host.address()), None).await, 404);
     assert!(succeeds(&desk, &host, "host bookings host.toml").out.contains("Nothing is booked"));
@@ -115,6 +118,11 @@ fn a_damaged_database_is_replaced_and_a_damaged_backup_replaces_nothing() {
         let refused = desk.run(&format!("host restore {backup}"));
         assert!(refused.status == 2 && refused.err.contains(cause), "{refused:?}");
     }
+    let elsewhere = Desk::new();
+    let mut restore = elsewhere.command("host restore");
+    let refused = restore.arg(desk.0.path().join("monday.db")).output().unwrap();
+    assert!(String::from_utf8(refused.stderr).unwrap().contains("no schcp.db or host file here"));
+    assert!(!elsewhere.0.path().join("schcp.db").exists());
     let host = serve(&desk, "schcp.db");
     assert!(succeeds(&desk, &host, "host bookings host.toml").out.contains("confirmed: Trim"));
     drop(host);
@@ -142,7 +150,7 @@ async fn a_postgres_restore_ends_every_secret() {
 
     run(Command::new("pg_restore").args(["--no-owner", "--dbname", &new]).arg(&dump));
     let restored = run(&mut desk.command(&format!("host restore --db {new} --replaced {old}")));
-    assert_lists_the_changes(&restored);
+    assert_lists_the_changes(&desk, &restored);
     let host = serve(&desk, &new);
     assert_eq!(get(&format!("http://{}{feed}", host.address()), None).await, 404);
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use toml::Spanned;
 
 use super::calendars::without_password;
+use super::file::HostFile;
 
 /// A mistake in a host file.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -42,6 +43,7 @@ impl Mistake {
 /// What TOML refused, with the cause named where the parser's own words would not show it.
 pub(super) fn unreadable(error: &toml::de::Error, file: &str) -> ConfigError {
     let at = error.span().unwrap_or_default();
+    let before = file.get(..at.start).unwrap_or_default();
     let mut located = Mistake { at, fix: error.message().into() }.located_in(file);
     let line = located.line.checked_sub(1).and_then(|index| file.lines().nth(index));
     if let Some(cause) = line.and_then(hidden_cause) {
@@ -50,7 +52,27 @@ pub(super) fn unreadable(error: &toml::de::Error, file: &str) -> ConfigError {
     if located.text.starts_with("needs") && located.fix.contains("expected a sequence") {
         located.fix = r#"needs is a list of lists, as in [["ana", "ben"], ["room-1"]]"#.into();
     }
+    located.fix = located.fix.replace("expected a sequence", "expected a list in square brackets");
+    if is_at_a_sections_key(before)
+        && !located.fix.contains("duplicate")
+        && line.is_some_and(belongs_at_the_top)
+    {
+        located.fix = "this key goes at the top of the file, above any [section]".into();
+    }
     located
+}
+
+/// Whether a key that is under some `[section]` comes next.
+fn is_at_a_sections_key(before: &str) -> bool {
+    let Some((above, on_this_line)) = before.rsplit_once('\n') else { return false };
+    on_this_line.trim().is_empty() && above.lines().any(|line| line.starts_with('['))
+}
+
+/// Whether this line would start a host file well, so that only other keys are missing.
+fn belongs_at_the_top(line: &str) -> bool {
+    let is_header = line.trim_start().starts_with('[');
+    let read = toml::from_str::<HostFile>(line);
+    !is_header && read.is_err_and(|error| error.message().starts_with("missing field"))
 }
 
 /// What word processors and Windows put in a line, which looks right and is not.

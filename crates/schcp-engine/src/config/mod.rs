@@ -9,7 +9,6 @@ mod mistake;
 mod notify;
 mod resources;
 
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -44,8 +43,8 @@ pub struct HostConfig {
     owner: Option<PrincipalId>,
     pub(crate) hours: Hours,
     pub(crate) resources: Vec<Resource>,
-    /// Where each id is in `resources`.
-    positions: HashMap<ResourceId, usize>,
+    /// The positions in `resources`, in the order of their ids.
+    positions_by_id: Box<[usize]>,
     pub(crate) services: List<ServiceConfig, 100>,
     unbookable: Vec<ConfigError>,
     /// If a backend keeps its time, about how many bookings fit in a week.

@@ -75,7 +75,8 @@ impl HostConfig {
     }
 
     pub(crate) fn position_of(&self, id: &ResourceId) -> Option<usize> {
-        self.positions.get(id).copied()
+        let found = self.positions_by_id.binary_search_by_key(&id, |&at| &self.resources[at].id);
+        Some(self.positions_by_id[found.ok()?])
     }
 
     /// The resources in one of a service's lists, in order of preference.

@@ -4,11 +4,14 @@ use axum::response::{IntoResponse, Response};
 use http::header::{ALLOW, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use schcp_auth::header;
-use schcp_types::{Contact, Reason, Refusal};
+use schcp_types::{Availability, Contact, Reason, Refusal};
 use serde::Serialize;
 
 use crate::answer::{add_protocol_headers, with_contact};
 use crate::store::StoredAnswer;
+
+/// Enough for one with a price.
+const BYTES_FOR_A_SLOT: usize = 170;
 
 pub(super) enum Answer {
     Fresh(StoredAnswer),
@@ -19,6 +22,14 @@ pub(super) enum Answer {
 impl Answer {
     pub(super) fn json(status: u16, body: &impl Serialize) -> Self {
         Self::Fresh(StoredAnswer::json(status, body))
+    }
+
+    /// The same with room made first, since growing a long body costs as much as writing it.
+    pub(super) fn slots(status: u16, page: &Availability) -> Self {
+        let mut json = Vec::with_capacity((page.slots.len() + 2) * BYTES_FOR_A_SLOT);
+        serde_json::to_writer(&mut json, page).expect("every body has a JSON form");
+        let body = String::from_utf8(json).expect("JSON is UTF-8");
+        Self::Fresh(StoredAnswer { status, body })
     }
 }
 

@@ -11,6 +11,7 @@ use tokio::task::JoinSet;
 
 use super::Shared;
 use super::ledger::Verdict;
+use super::per_host::PerHost;
 use super::tenant::Tenant;
 use crate::backend::{AnyBackend, BackendCall};
 use crate::store::{Change, Lease};
@@ -39,6 +40,13 @@ impl Attached {
             drop(room);
         });
     }
+}
+
+/// The calls to one host's backend that this node has taken on.
+pub(super) struct Leased {
+    tenant: Arc<Tenant>,
+    releases: Vec<ReservationId>,
+    changes: Vec<Change>,
 }
 
 impl Shared {
@@ -95,18 +103,17 @@ impl Shared {
             .await;
     }
 
-    /// Starts the releases and the news that were due by `due_by`, at the backends which this node has.
-    pub(super) async fn start_backend_work(
+    /// Adds the leasing of what was due by `due_by`, at each backend which this node has.
+    pub(super) async fn find_backend_work(
         self: &Arc<Self>,
         due_by: Timestamp,
-        in_flight: &mut JoinSet<()>,
+        leases: &mut PerHost<Result<Leased, StoreError>>,
     ) -> Result<(), StoreError> {
         if !self.directory().has_backends() {
             return Ok(());
         }
         // If this node dies during a call, another may make it after this.
         let leased_until = (self.settings.clock)() + self.settings.backend_timeout + RETRY_AFTER;
-        let is_clock_trusted = self.timekeeper.trusted_now().is_some();
 
         for host in self.store.run(move |tx| tx.hosts_with_backend_work(due_by)).await? {
             let Some(tenant) = self.tenant(&host) else { continue };
@@ -114,25 +121,40 @@ impl Shared {
             // Half for each kind, so that neither keeps the other waiting.
             let most = attached.room.available_permits() / 2;
             let lease = Lease { host: host.clone(), most, due_by, until: leased_until };
-            let leased = self.store.run_locked(&host, move |tx| {
-                if is_clock_trusted {
-                    tx.expire_reservations(&lease.host, due_by)?;
-                }
-                let releases = tx.lease_releases(&lease)?;
-                let changes = tx.lease_changes(&lease)?;
-                Ok((releases, changes))
-            });
-            let (releases, changes) = leased.await?;
-            for id in releases {
-                let shared = self.clone();
-                let releasing_at = tenant.clone();
-                attached.spawn(in_flight, async move { shared.release(&releasing_at, id).await });
-            }
-            for change in changes {
-                attached.spawn(in_flight, self.clone().tell(tenant.clone(), change));
-            }
+            leases.add(host, self.clone().lease_calls(tenant, lease));
         }
         Ok(())
+    }
+
+    async fn lease_calls(
+        self: Arc<Self>,
+        tenant: Arc<Tenant>,
+        lease: Lease,
+    ) -> Result<Leased, StoreError> {
+        let is_clock_trusted = self.timekeeper.trusted_now().is_some();
+        let host = lease.host.clone();
+        let leased = self.store.run_locked(&host, move |tx| {
+            if is_clock_trusted {
+                tx.expire_reservations(&lease.host, lease.due_by)?;
+            }
+            let releases = tx.lease_releases(&lease)?;
+            let changes = tx.lease_changes(&lease)?;
+            Ok(Leased { tenant, releases, changes })
+        });
+        leased.await
+    }
+
+    pub(super) fn start_calls(self: &Arc<Self>, leased: Leased, in_flight: &mut JoinSet<()>) {
+        let Leased { tenant, releases, changes } = leased;
+        let Some(attached) = &tenant.backend else { return };
+        for id in releases {
+            let shared = self.clone();
+            let releasing_at = tenant.clone();
+            attached.spawn(in_flight, async move { shared.release(&releasing_at, id).await });
+        }
+        for change in changes {
+            attached.spawn(in_flight, self.clone().tell(tenant.clone(), change));
+        }
     }
 
     async fn tell(self: Arc<Self>, tenant: Arc<Tenant>, change: Change) {

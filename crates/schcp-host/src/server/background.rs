@@ -4,11 +4,10 @@ use schcp_types::Duration;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
 
-use super::ledger::{Ledger, TxError};
 use super::outbox::Sender;
+use super::per_host::PerHost;
 use super::{CalendarFigures, Server, Shared};
 use crate::StoreError;
-use crate::store::Tx;
 
 const TICK: Duration = Duration::seconds(1);
 const TIDY_EVERY: Duration = Duration::minutes(1);
@@ -29,9 +28,14 @@ impl Server {
             }
         };
         let lapsing = async {
+            let mut lapses = PerHost::new();
             loop {
-                report(self.0.lapse_overdue().await);
-                sleep(TICK.into()).await;
+                let next_tick = Instant::now() + TICK.into();
+                report(self.0.find_overdue(&mut lapses).await);
+                while let Ok(Some(lapsed)) = timeout_at(next_tick, lapses.next()).await {
+                    report(lapsed);
+                }
+                sleep_until(next_tick).await;
             }
         };
         let sending = async {
@@ -44,9 +48,14 @@ impl Server {
         };
         let calling_backends = async {
             let mut in_flight = JoinSet::new();
+            let mut leases = PerHost::new();
             loop {
+                let next_tick = Instant::now() + TICK.into();
                 let now = (self.0.settings.clock)();
-                report(self.0.start_backend_work(now, &mut in_flight).await);
+                report(self.0.find_backend_work(now, &mut leases).await);
+                while let Ok(Some(leased)) = timeout_at(next_tick, leases.next()).await {
+                    report(leased.map(|leased| self.0.start_calls(leased, &mut in_flight)));
+                }
                 pause(&mut in_flight).await;
             }
         };
@@ -70,7 +79,12 @@ impl Server {
     ///
     /// If the store fails.
     pub async fn catch_up(&self) -> Result<(), StoreError> {
-        self.0.lapse_overdue().await?;
+        let mut lapses = PerHost::new();
+        self.0.find_overdue(&mut lapses).await?;
+        while let Some(lapsed) = lapses.next().await {
+            lapsed?;
+        }
+
         let mut sender = Sender::new(self.0.clone());
         sender.look().await?;
         while sender.advance().await? || sender.wait_for_an_attempt().await {}
@@ -79,7 +93,11 @@ impl Server {
         let due_by = (self.0.settings.clock)();
         loop {
             let mut in_flight = JoinSet::new();
-            self.0.start_backend_work(due_by, &mut in_flight).await?;
+            let mut leases = PerHost::new();
+            self.0.find_backend_work(due_by, &mut leases).await?;
+            while let Some(leased) = leases.next().await {
+                self.0.start_calls(leased?, &mut in_flight);
+            }
             if in_flight.join_all().await.is_empty() {
                 return Ok(());
             }
@@ -108,31 +126,9 @@ impl Server {
 }
 
 impl Shared {
-    async fn compare_clocks(&self) -> Result<(), StoreError> {
+    pub(super) async fn compare_clocks(&self) -> Result<(), StoreError> {
         let timekeeper = self.timekeeper.clone();
         self.store.run(move |tx| timekeeper.compare(tx)).await
-    }
-
-    /// Until the clock is trusted, a deadline is applied only for a request, whose signer's clock agrees.
-    async fn lapse_overdue(&self) -> Result<(), StoreError> {
-        if !self.timekeeper.has_compared() {
-            self.compare_clocks().await?;
-        }
-        let Some(now) = self.timekeeper.trusted_now() else { return Ok(()) };
-        for host in self.store.run(move |tx| tx.hosts_with_overdue(now)).await? {
-            // Any other is left to the nodes that serve it.
-            let Some(tenant) = self.tenant(&host) else { continue };
-            loop {
-                let tenant = tenant.clone();
-                let clock = self.settings.clock.clone();
-                let lapse =
-                    move |tx: &mut Tx<'_>| Ledger::new(tx, &tenant, &clock, now).lapse_some();
-                if self.store.run_locked(&host, lapse).await? == 0 {
-                    break;
-                }
-            }
-        }
-        Ok(())
     }
 }
 
@@ -165,20 +161,4 @@ async fn pause(in_flight: &mut JoinSet<()>) {
     // Either way, it is time to look again.
     let _ = timeout(TICK.into(), half_ended).await;
     while in_flight.try_join_next().is_some() {}
-}
-
-impl Ledger<'_, '_> {
-    /// Returns how many deadlines it applied. The host must be locked.
-    fn lapse_some(&mut self) -> Result<usize, StoreError> {
-        let mut applied = 0;
-        for id in self.tx.overdue(self.id, self.now)? {
-            // Reading a booking applies its deadline.
-            match self.booking(&id) {
-                Ok(_) => applied += 1,
-                Err(TxError::Failed(error)) => return Err(error),
-                Err(TxError::Refused(_) | TxError::NeedsBackend(_)) => {}
-            }
-        }
-        Ok(applied)
-    }
 }

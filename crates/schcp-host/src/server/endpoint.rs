@@ -83,8 +83,11 @@ impl Shared {
             let caller = caller.as_ref().map_err(Refusal::clone)?; // 4
             ledger.refuse_if_revoked(caller)?; // 4
             caller.check_scope(route.of_guest())?; // 4
-            let charge = || rates.spend_for(ledger.id, caller, &route, address);
-            charged.get_or_init(charge).clone()?; // 4, once however often this is started
+            // Once however often this is started, and only when the steps above are known to pass.
+            if !ledger.tx.has_guessed() {
+                let charge = || rates.spend_for(ledger.id, caller, &route, address);
+                charged.get_or_init(charge).clone()?; // 4
+            }
             ledger.perform(route.clone(), &incoming, &signed, caller, address, limits) // 5 to 12
         });
         // With a backend, a write goes through 5 to 12 again after each call to it.
@@ -100,7 +103,7 @@ impl Shared {
         match progress {
             Progress::Search(search) => {
                 let availability = self.finish_search(tenant, search, now).await?;
-                Ok(Answer::json(success_status(&Route::Availability, None), &availability))
+                Ok(Answer::slots(success_status(&Route::Availability, None), &availability))
             }
             Progress::Booking { route, record, mandate } => {
                 let call = Call { mandate: &mandate, now, random: Default::default() };

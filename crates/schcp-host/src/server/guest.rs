@@ -74,6 +74,7 @@ impl GuestWrite {
         let request: HoldRequest = parse_body(&self.body)?;
         let busy = ledger.busy(&request.service_id, request.start, None)?;
         let quota = self.quotas(&self.address).for_hold(ledger, &request)?;
+        ledger.tx.stop_if_guessed()?;
         let record = ledger.host.hold(&request, &busy, quota.verdict(), call)?;
         ledger.add_hold(&record, &self.address)?;
         Ok(StoredAnswer::json(success_status(&self.route, None), &record.hold))
@@ -100,7 +101,10 @@ impl GuestWrite {
         let request: ConfirmRequest = parse_body(&self.body)?;
         let held = ledger.hold(id)?;
         let rules = if request.meeting.is_some() { ledger.rules()? } else { Vec::new() };
-        let quota = self.quotas(&self.address).for_confirm(ledger, hold_time(&held))?;
+        let time = hold_time(&held);
+        let held_from = ledger.tx.address_of(ledger.id, time)?;
+        let quota = self.quotas(&self.address).for_confirm(ledger, time, held_from.as_deref())?;
+        ledger.tx.stop_if_guessed()?;
         let (held, record) = ledger.host.confirm(held, request, &rules, quota.verdict(), call)?;
         let answer = self.reply(ledger, record.clone(), call)?;
         ledger.add_booking(&held, &record, &self.address)?;
@@ -123,6 +127,7 @@ impl GuestWrite {
         };
         let address = booked_from.as_deref().unwrap_or(&self.address);
         let quota = self.quotas(address).for_move(ledger, &before.booking, request.start)?;
+        ledger.tx.stop_if_guessed()?;
 
         let (proposal, update) =
             ledger.host.propose(before.clone(), &request, &busy, quota.verdict(), call)?;

@@ -7,7 +7,6 @@ use schcp_types::{
 
 use super::ledger::{Ledger, TxError};
 use super::limits::Limits;
-use crate::StoreError;
 use crate::store::{Kind, Occupant, Usage};
 
 /// The limits on one principal at one address.
@@ -61,14 +60,17 @@ impl Quotas<'_> {
         })
     }
 
+    /// `held_from` is the address that the hold counts against.
     pub(super) fn for_confirm(
         &self,
         ledger: &mut Ledger<'_, '_>,
         hold: Occupant<'_>,
+        held_from: Option<&str>,
     ) -> Result<Quota, TxError> {
         Quota::by(ledger, |ledger| {
             self.check_count(ledger, Count::of_bookings(self.limits))?;
-            if !self.has_share() || self.is_held_from_here(ledger, hold)? {
+            // Such a hold is already part of this address's share.
+            if held_from == Some(self.address) {
                 return Ok(());
             }
             self.check_share(ledger, hold.kept.service_id, hold.kept.slot.start, None)
@@ -83,20 +85,6 @@ impl Quotas<'_> {
     ) -> Result<Quota, TxError> {
         let own = Some(booking.booking_id.as_str());
         Quota::by(ledger, |ledger| self.check_share(ledger, &booking.service_id, start, own))
-    }
-
-    fn has_share(&self) -> bool {
-        self.limits.share_per_address.get() > 1
-    }
-
-    /// Such a hold is already part of this address's share.
-    fn is_held_from_here(
-        &self,
-        ledger: &mut Ledger<'_, '_>,
-        hold: Occupant<'_>,
-    ) -> Result<bool, StoreError> {
-        let held_from = ledger.tx.address_of(ledger.id, hold)?;
-        Ok(held_from.as_deref() == Some(self.address))
     }
 
     fn check_count(&self, ledger: &mut Ledger<'_, '_>, count: Count) -> Result<(), TxError> {
@@ -123,7 +111,8 @@ impl Quotas<'_> {
         start: Timestamp,
         replacing: Option<&str>,
     ) -> Result<(), TxError> {
-        if !self.has_share() {
+        let parts = self.limits.share_per_address;
+        if parts.get() == 1 {
             return Ok(());
         }
         let now = ledger.now;
@@ -135,7 +124,6 @@ impl Quotas<'_> {
         let first_end = stays.iter().map(|stay| stay.until).min().unwrap_or(now);
         let claims: Vec<_> = stays.into_iter().map(|stay| stay.claim).collect();
 
-        let parts = self.limits.share_per_address;
         let mut blocked = ledger.tenant.blocked().unwrap_or_default();
         if !claims.is_empty() {
             blocked.extend(ledger.tx.blocks(ledger.id, now)?);

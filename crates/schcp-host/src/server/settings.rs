@@ -143,4 +143,9 @@ impl Limits {
     pub fn with_share_per_address(self, share_per_address: NonZeroU32) -> Self {
         Self { share_per_address, ..self }
     }
+
+    /// Sets [`revocations_per_address`](Self::revocations_per_address).
+    pub fn with_revocations_per_address(self, revocations_per_address: u32) -> Self {
+        Self { revocations_per_address, ..self }
+    }
 }

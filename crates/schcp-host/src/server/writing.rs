@@ -62,7 +62,7 @@ impl Ledger<'_, '_> {
         self.lock()?;
         if self.tenant.backend.is_some() {
             // Its reads name a reservation with a random id, which would be another at each start.
-            self.tx.run_straight_through();
+            self.tx.run_straight_through()?;
         }
         self.attempt(Box::new(write))
     }

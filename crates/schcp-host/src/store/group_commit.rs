@@ -6,7 +6,7 @@ use super::StoreError;
 use super::job::{Job, OnCommit};
 use super::pool::{Connect, Connector};
 use super::queue::{Helping, Queue};
-use super::sql::Connection;
+use super::sql::{Connection, Session};
 use super::sqlite::Sqlite;
 
 /// A transaction takes new jobs for this long, or as long as the last commit took if that is longer.
@@ -29,7 +29,7 @@ pub(super) fn serve(queue: &Queue, connect: Connect<'_, Sqlite>) {
             let done = run_jobs(connection, first, queue, window_ends)?;
 
             let began = Instant::now();
-            connection.script("COMMIT")?;
+            connection.commit()?;
             last_commit_took = began.elapsed();
 
             for on_commit in done {

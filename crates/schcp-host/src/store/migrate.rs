@@ -3,13 +3,11 @@
 use super::sql::{Connection, Param, Session};
 use super::{StoreError, Tx, backfill};
 
-const MIGRATIONS: [&str; 6] = [
+const MIGRATIONS: [&str; 4] = [
     include_str!("migrations/1.sql"),
     include_str!("migrations/2.sql"),
     include_str!("migrations/3.sql"),
     include_str!("migrations/4.sql"),
-    include_str!("migrations/5.sql"),
-    include_str!("migrations/6.sql"),
 ];
 
 /// Applies what is missing, all or nothing, one node at a time.
@@ -41,7 +39,7 @@ pub(super) fn up_to_date(connection: &mut dyn Session) -> Result<(), StoreError>
             &[Param::Integer(version)],
         )?;
     }
-    connection.script("COMMIT")
+    connection.commit()
 }
 
 /// The last migration that was applied, or 0 in a new database.

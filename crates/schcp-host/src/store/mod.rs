@@ -106,7 +106,7 @@ impl Store {
         let mut work = once(work);
         let when_locked = move |tx: &mut Tx<'_>| {
             tx.lock(&locked)?;
-            tx.run_straight_through();
+            tx.run_straight_through()?;
             work(tx)
         };
         self.run_restartable(host, when_locked).await
@@ -114,6 +114,8 @@ impl Store {
 
     /// The same for work that may be stopped at any statement and started again, which lets PostgreSQL
     /// serve many requests in each round trip. It takes the host's lock itself, if it needs it.
+    ///
+    /// A run that will be thrown away may be given [guesses](Tx::has_guessed).
     pub(crate) async fn run_restartable<T: Send + 'static>(
         &self,
         host: &HostId,
@@ -180,6 +182,7 @@ async fn submit<T: Send + 'static>(
     let mut reply = Some(reply);
     let work = move |connection: &mut dyn sql::Connection| {
         let value = work(&mut Tx(connection))?;
+        connection.check_no_guess()?;
         let reply = reply.take().ok_or_else(StoreError::ran_twice)?;
         Ok(Box::new(move |_: &mut dyn sql::Connection| drop(reply.send(value))) as job::OnCommit)
     };

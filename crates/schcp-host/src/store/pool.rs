@@ -86,7 +86,7 @@ pub(super) fn one_at_a_time<S: Session>(queue: &Queue, connect: Connect<'_, S>) 
         for mut job in jobs {
             connector.transact(|session| {
                 let on_commit = job.run(session)?;
-                session.script("COMMIT")?;
+                session.commit()?;
                 on_commit(session);
                 Ok(())
             });

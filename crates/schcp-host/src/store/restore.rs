@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use canonical_jose::Sha256Digest;
 use schcp_contracts::Rule;
-use schcp_engine::BookingRecord;
 use schcp_types::{Block, Booking, HostId, KnownPerson, Timestamp, Token, TokenId};
 
 use super::{Kind, Store, StoreError, StoredRevocation, Tx};
@@ -18,7 +18,12 @@ pub enum Item {
     /// Blocked time that is still to come.
     Block(Block),
     /// A booking that is still to come.
-    Booking(Box<Booking>),
+    Booking {
+        /// The hash of the offer that it was first booked on, whose start is its reference.
+        first_offer: Sha256Digest,
+        /// Its state.
+        booking: Box<Booking>,
+    },
 }
 
 /// What restoring a backup changes, with each item's host.
@@ -126,7 +131,7 @@ impl Item {
             Self::Contact(known) => format!("contact {}", known.principal),
             Self::Rule(id) => format!("rule {id}"),
             Self::Block(block) => format!("block {} {}", block.time.start, block.id),
-            Self::Booking(booking) => {
+            Self::Booking { booking, .. } => {
                 format!("booking {} {} {}", booking.slot.start, booking.booking_id, booking.status)
             }
         }
@@ -156,9 +161,10 @@ fn items_of(tx: &mut Tx<'_>, host: &HostId, now: Timestamp) -> Result<Vec<Item>,
     items.extend(blocks.into_iter().filter(|block| now < block.time.end).map(Item::Block));
 
     let near = tx.bookings_near(host, &(now..Timestamp::MAX), i64::MAX as usize, now)?;
-    for BookingRecord { booking, .. } in near {
-        if now < booking.slot.end_or_start() {
-            items.push(Item::Booking(booking.into()));
+    for record in near {
+        if now < record.booking.slot.end_or_start() {
+            let first_offer = record.first_offer();
+            items.push(Item::Booking { first_offer, booking: record.booking.into() });
         }
     }
     Ok(items)

@@ -21,8 +21,6 @@ pub(crate) type EachRow<'a> = &'a mut dyn FnMut(&dyn Row) -> Result<(), StoreErr
 
 /// Statements use `$1`, `$2` and so on, each first appearing in order.
 pub(crate) trait Connection {
-    /// Runs statements that have no parameters.
-    fn script(&mut self, sql: &str) -> Result<(), StoreError>;
     /// Returns how many rows changed.
     fn execute(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<u64, StoreError>;
     fn query(
@@ -33,6 +31,8 @@ pub(crate) trait Connection {
     ) -> Result<(), StoreError>;
     /// Keeps out every other transaction that locks `name`, on any node, until this one ends.
     fn lock(&mut self, name: &str) -> Result<(), StoreError>;
+    /// Takes a lock of another set, unless another transaction has it. Says whether it did.
+    fn try_lock(&mut self, name: &str) -> Result<bool, StoreError>;
     /// Whether no node has this store open. If so, none can open it until this transaction ends.
     fn is_alone(&mut self) -> Result<bool, StoreError>;
     /// Removes erased text from any log that this process controls.
@@ -43,6 +43,8 @@ pub(crate) trait Connection {
     // The rest tell a connection enough for it to save round trips. Others need only the defaults.
 
     /// A query that changes nothing, and whose result depends only on `footprint`.
+    ///
+    /// It may [guess](Self::check_no_guess) that there is no row.
     fn read(
         &mut self,
         sql: &'static str,
@@ -64,6 +66,8 @@ pub(crate) trait Connection {
     }
 
     /// An insert that needs no lock, and may stand whatever becomes of the job. Says whether it was new.
+    ///
+    /// It may [guess](Self::check_no_guess) that it was.
     fn claim(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<bool, StoreError> {
         Ok(self.execute(sql, params)? == 1)
     }
@@ -73,11 +77,22 @@ pub(crate) trait Connection {
         clock()
     }
 
-    /// From here on the job runs to its end, and is not started again.
-    fn run_straight_through(&mut self) {}
+    /// Fails if the job has been given a guess in place of a result, which is done to learn what else
+    /// it will ask for. Such a run is thrown away, and the job is started again with the results.
+    fn check_no_guess(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
+    /// From here on the job runs to its end, with no guess, and is not started again.
+    fn run_straight_through(&mut self) -> Result<(), StoreError> {
+        Ok(())
+    }
 }
 
 /// A connection on which a thread of the store begins transactions.
 pub(super) trait Session: Connection {
     fn begin(&mut self) -> Result<(), StoreError>;
+    fn commit(&mut self) -> Result<(), StoreError>;
+    /// Runs statements that have no parameters.
+    fn script(&mut self, sql: &str) -> Result<(), StoreError>;
 }

@@ -6,6 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use rusqlite::config::DbConfig;
 use rusqlite::types::Assign;
 use rusqlite::{OpenFlags, params_from_iter};
 
@@ -56,14 +57,13 @@ impl Sqlite {
         // Absolute, so that no name is taken for a URI or for a database in memory.
         let path = std::path::absolute(path).map_err(StoreError::new)?;
         let connection = rusqlite::Connection::open(path)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.set_prepared_statement_cache_capacity(128);
+        configure(&connection)?;
         // On macOS, only fullfsync reaches the disk. Elsewhere it changes nothing.
         // Ids are random, so writes scatter. With a 16 MB cache and a 32 MB log, many writes to one
         // page reach the main file as one.
         connection.execute_batch(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-             PRAGMA temp_store = MEMORY; PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000",
+             PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 8000",
         )?;
         Ok(Self { connection, begin: "BEGIN IMMEDIATE" })
     }
@@ -72,10 +72,19 @@ impl Sqlite {
     pub(super) fn open_to_read(path: &Path) -> Result<Self, StoreError> {
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = rusqlite::Connection::open_with_flags(path, flags)?;
-        connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.execute_batch("PRAGMA query_only = ON; PRAGMA temp_store = MEMORY")?;
+        configure(&connection)?;
+        connection.execute_batch("PRAGMA query_only = ON")?;
         Ok(Self { connection, begin: "BEGIN" })
     }
+}
+
+/// What the writer and the readers share.
+fn configure(connection: &rusqlite::Connection) -> rusqlite::Result<()> {
+    connection.busy_timeout(BUSY_TIMEOUT)?;
+    connection.set_prepared_statement_cache_capacity(128);
+    // Otherwise a statement is planned again whenever its limit is bound.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    connection.execute_batch("PRAGMA temp_store = MEMORY")
 }
 
 /// Makes a new file for personal details. SQLite gives its log files the same mode.
@@ -118,15 +127,19 @@ impl Session for Sqlite {
     fn begin(&mut self) -> Result<(), StoreError> {
         self.execute(self.begin, &[]).map(drop)
     }
-}
 
-impl Connection for Sqlite {
+    fn commit(&mut self) -> Result<(), StoreError> {
+        self.execute("COMMIT", &[]).map(drop)
+    }
+
     fn script(&mut self, sql: &str) -> Result<(), StoreError> {
         // The migrations are shared with PostgreSQL, which reads this marker as a comment.
         let sql = sql.replace("/* clustered */", "WITHOUT ROWID");
         Ok(self.connection.execute_batch(&sql)?)
     }
+}
 
+impl Connection for Sqlite {
     fn execute(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<u64, StoreError> {
         let mut statement = self.connection.prepare_cached(sql)?;
         let changed_rows = statement.execute(params_from_iter(params))?;
@@ -150,6 +163,10 @@ impl Connection for Sqlite {
     /// `BEGIN IMMEDIATE` has already locked the whole file.
     fn lock(&mut self, _name: &str) -> Result<(), StoreError> {
         Ok(())
+    }
+
+    fn try_lock(&mut self, _name: &str) -> Result<bool, StoreError> {
+        Ok(true)
     }
 
     /// A restore works on a file that no node has yet.

@@ -86,8 +86,7 @@ async fn a_stolen_agent_is_refused_everywhere_and_its_bookings_are_cancelled(dat
 async fn new_revocations_are_limited_by_address_but_never_for_a_guest_with_a_booking(
     database: Database,
 ) {
-    let mut limits = Limits::default();
-    limits.revocations_per_address = 2;
+    let limits = Limits::default().with_revocations_per_address(2);
     let node = Node::with(&database, [host("")], Settings::default().with_limits(limits));
     // A thief may have cancelled it.
     let agent = node.agent("guest").await;

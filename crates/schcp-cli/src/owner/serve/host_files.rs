@@ -86,7 +86,9 @@ impl HostFiles {
         let gone =
             self.served.keys().filter(|path| !listed.contains(path.as_ref())).cloned().collect();
 
-        let mut changes = Changes { loaded: Vec::new(), gone, mistakes: Vec::new() };
+        // Growing a list of thousands of hosts would leave its old copies in the heap.
+        let loaded = Vec::with_capacity(paths.len().saturating_sub(self.served.len()));
+        let mut changes = Changes { loaded, gone, mistakes: Vec::new() };
         for path in paths {
             if let Some(served) = self.served.get(&path)
                 && served.fingerprint == fingerprint(&path, &served.named_keys)

@@ -88,6 +88,9 @@ struct LimitOptions {
     /// Holds and bookings take at most one in N of the places in any seven days; 1 lifts this
     #[arg(long, value_name = "N", default_value_t = Limits::default().share_per_address)]
     share_per_address: NonZeroU32,
+    /// New revocations a day at one host, by people who have no booking there
+    #[arg(long, value_name = "N", default_value_t = Limits::default().revocations_per_address)]
+    revocations_per_address: u32,
     /// Lift all of these, as for a benchmark
     #[arg(long)]
     no_limits: bool,
@@ -207,6 +210,7 @@ impl From<LimitOptions> for Limits {
             .with_bookings_per_principal(options.bookings_per_principal)
             .with_bookings_per_address(options.bookings_per_address.unwrap_or(u32::MAX))
             .with_share_per_address(options.share_per_address)
+            .with_revocations_per_address(options.revocations_per_address)
     }
 }
 

@@ -76,6 +76,8 @@ fn checked(file: HostFile) -> Result<HostConfig, Mistake> {
         }
     }
     let resources = resources(file.resources, file.capacity, &hours)?;
+    let mut positions_by_id: Box<[usize]> = (0..resources.len()).collect();
+    positions_by_id.sort_by_key(|&position| &resources[position].id);
 
     let default_place = if is_person { PlaceKind::Elsewhere } else { PlaceKind::Host };
     let Ok(services) = services(file.services, &resources, default_place)?.try_into() else {
@@ -114,7 +116,7 @@ fn checked(file: HostFile) -> Result<HostConfig, Mistake> {
         url,
         endpoint,
         hours,
-        positions: resources.iter().map(|resource| resource.id.clone()).zip(0..).collect(),
+        positions_by_id,
         resources,
         allow_wildcard: file.allow_wildcard,
         unbookable: Vec::new(),
@@ -136,7 +138,8 @@ fn services(
     no_repeats(files.iter().map(|file| &file.id), "service")?;
     let mut ids: Vec<_> = files.iter().map(|file| file.id.get_ref().clone()).collect();
 
-    let mut services = Vec::new();
+    // With no room to spare, since a platform keeps thousands of these lists.
+    let mut services = Vec::with_capacity(files.len());
     for mut file in files {
         let by_name = file.by_name.take();
         let service = service(file, resources, default_place)?;

@@ -199,17 +199,20 @@ impl Fetcher {
         let id = stored_id(&watched.plan.source);
         let told = self.transact(move |tx| {
             let note_id = format!("{id} stale");
-            tx.lock_outbox()?;
+            if !tx.try_lock_outbox(&host)? {
+                return Ok(false);
+            }
             let stored: Option<Reading> = tx.record(&host, Kind::Calendar, &id, now.time)?;
             let note = ToldStale { last_read_at: stored.map(|reading| reading.read_at) };
             if tx.record(&host, Kind::Calendar, &note_id, now.time)? == Some(note) {
-                return Ok(());
+                return Ok(true);
             }
             tx.keep_record(&host, Kind::Calendar, &note_id, &note, now.time + TOLD_FOR)?;
-            enqueue_notices(tx, &host, &channels, &topic, now.time)
+            enqueue_notices(tx, &host, &channels, &topic, now.time)?;
+            Ok(true)
         });
-        // If the store fails, the next visit tries again.
-        if told.await.is_ok() {
+        // If the store fails, or another node has the outbox, the next visit tries again.
+        if told.await == Ok(true) {
             watched.owner_was_told();
         }
     }

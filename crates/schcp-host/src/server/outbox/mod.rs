@@ -101,7 +101,6 @@ impl Sender {
         }
 
         let leased = self.shared.store.run(move |tx| {
-            tx.lock_outbox()?;
             record(tx, &outcomes)?;
             leases.iter().map(|(lane, lease)| tx.lease_due(*lane, lease)).collect()
         });

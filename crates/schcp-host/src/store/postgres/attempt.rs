@@ -1,9 +1,12 @@
 //! One run of one job in a [batch](super::batch), and the connection that the job sees meanwhile.
+//!
+//! A job that asks for what is not known yet is given the likeliest answer, so that it goes on to ask
+//! for the rest. Nothing of such a run is kept but what it asked for.
 
 use schcp_types::{HostId, Timestamp};
 
 use super::batch::{Batch, HostState, Lock, try_lock};
-use super::link::{LOCK, Outcome, Statement};
+use super::link::{LOCK, Outcome, Statement, TRY_LOCK_IN_SCHEMA};
 use crate::store::StoreError;
 use crate::store::footprint::{Footprint, Part};
 use crate::store::job::{Job, OnCommit};
@@ -17,7 +20,7 @@ const MAX_REFRESHES: usize = 2;
 /// How a run ended.
 pub(super) enum Ending {
     Done(OnCommit),
-    Wants(Want),
+    Wants(Vec<Want>),
     /// Another transaction has its host's lock.
     LockedOut,
     Failed(StoreError),
@@ -28,15 +31,6 @@ pub(super) enum Want {
     Claim(Statement),
     Lock,
     Read { statement: Statement, is_under_lock: bool },
-}
-
-impl Want {
-    pub(super) fn claim(&self) -> Option<&Statement> {
-        match self {
-            Self::Claim(statement) => Some(statement),
-            Self::Lock | Self::Read { .. } => None,
-        }
-    }
 }
 
 /// What has been fetched for one job.
@@ -83,7 +77,9 @@ pub(super) struct Attempt<'a, 'b> {
     writes: Vec<Statement>,
     written: Vec<Footprint>,
     is_under_lock: bool,
-    stopped_by: Option<Ending>,
+    /// What it has asked for and not been given. With any, this run is thrown away.
+    wants: Vec<Want>,
+    is_locked_out: bool,
 }
 
 impl<'a, 'b> Attempt<'a, 'b> {
@@ -100,21 +96,23 @@ impl<'a, 'b> Attempt<'a, 'b> {
             writes: Vec::new(),
             written: Vec::new(),
             is_under_lock: false,
-            stopped_by: None,
+            wants: Vec::new(),
+            is_locked_out: false,
         }
     }
 
     pub(super) fn run(mut self, job: &mut Job) -> Ending {
         self.notes.runs += 1;
         if self.notes.runs > MAX_RUNS {
-            self.run_straight_through();
+            self.open_savepoint();
         }
         let lock_before = self.state().lock;
         let result = job.run(&mut self);
-        let ending = match (self.stopped_by.take(), result) {
-            (Some(ending), _) => ending,
-            (None, Ok(on_commit)) => Ending::Done(on_commit),
-            (None, Err(error)) => Ending::Failed(error),
+        let ending = match result {
+            _ if !self.wants.is_empty() => Ending::Wants(std::mem::take(&mut self.wants)),
+            _ if self.is_locked_out => Ending::LockedOut,
+            Ok(on_commit) => Ending::Done(on_commit),
+            Err(error) => Ending::Failed(error),
         };
 
         if matches!(ending, Ending::Done(_)) {
@@ -149,15 +147,16 @@ impl<'a, 'b> Attempt<'a, 'b> {
         self.state().written.append(&mut written);
     }
 
-    /// The error only makes the job return.
-    fn stop<T>(&mut self, ending: Ending) -> Result<T, StoreError> {
-        self.stopped_by.get_or_insert(ending);
-        Err(StoreError::new("the job is to be run again"))
+    fn open_savepoint(&mut self) {
+        if !self.is_straight {
+            self.is_straight = true;
+            self.batch.outgoing.push(Statement::plain("SAVEPOINT job"));
+        }
     }
 
     /// Runs one statement now, at the cost of a round trip for the whole batch.
     fn send(&mut self, statement: Statement) -> Result<Outcome, StoreError> {
-        self.run_straight_through();
+        self.run_straight_through()?;
         self.hand_in_writes();
         Ok(self.batch.send(vec![statement])?.pop().unwrap_or_default())
     }
@@ -171,6 +170,11 @@ impl<'a, 'b> Attempt<'a, 'b> {
         self.written.push(Footprint::Everything);
         self.send(Statement::new(sql, params)?)
     }
+}
+
+/// The error only makes the job return.
+fn stop<T>() -> Result<T, StoreError> {
+    Err(StoreError::new("the job is to be run again"))
 }
 
 impl Connection for Attempt<'_, '_> {
@@ -200,7 +204,8 @@ impl Connection for Attempt<'_, '_> {
         if self.is_straight || self.notes.refreshes > MAX_REFRESHES {
             return self.send(statement)?.for_each_row(each);
         }
-        self.stop(Ending::Wants(Want::Read { statement, is_under_lock }))
+        self.wants.push(Want::Read { statement, is_under_lock });
+        Ok(())
     }
 
     fn write(
@@ -222,7 +227,8 @@ impl Connection for Attempt<'_, '_> {
         if self.is_straight {
             return Ok(self.send(statement)?.changed == 1);
         }
-        self.stop(Ending::Wants(Want::Claim(statement)))
+        self.wants.push(Want::Claim(statement));
+        Ok(true)
     }
 
     fn lock(&mut self, name: &str) -> Result<(), StoreError> {
@@ -234,24 +240,33 @@ impl Connection for Attempt<'_, '_> {
             self.state().lock = Lock::from_try(&outcome)?;
         }
         match self.state().lock {
-            Lock::NotAsked => self.stop(Ending::Wants(Want::Lock)),
-            Lock::HeldElsewhere => self.stop(Ending::LockedOut),
+            // No guess goes past this, since what is read next depends on the time under the lock.
+            Lock::NotAsked => self.wants.push(Want::Lock),
+            Lock::HeldElsewhere => self.is_locked_out = true,
             Lock::Held => {
                 self.is_under_lock = true;
-                Ok(())
+                return Ok(());
             }
         }
+        stop()
+    }
+
+    fn try_lock(&mut self, name: &str) -> Result<bool, StoreError> {
+        self.send_undeclared(TRY_LOCK_IN_SCHEMA, &[Param::Text(name)])?.is_true()
     }
 
     fn time_under_lock(&mut self, clock: &dyn Fn() -> Timestamp) -> Timestamp {
         *self.state().now.get_or_insert_with(clock)
     }
 
-    fn run_straight_through(&mut self) {
-        if !self.is_straight {
-            self.is_straight = true;
-            self.batch.outgoing.push(Statement::plain("SAVEPOINT job"));
-        }
+    fn check_no_guess(&self) -> Result<(), StoreError> {
+        if self.wants.is_empty() { Ok(()) } else { stop() }
+    }
+
+    fn run_straight_through(&mut self) -> Result<(), StoreError> {
+        self.check_no_guess()?;
+        self.open_savepoint();
+        Ok(())
     }
 
     fn execute(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<u64, StoreError> {
@@ -265,10 +280,6 @@ impl Connection for Attempt<'_, '_> {
         each: EachRow<'_>,
     ) -> Result<(), StoreError> {
         self.send_undeclared(sql, params)?.for_each_row(each)
-    }
-
-    fn script(&mut self, _sql: &str) -> Result<(), StoreError> {
-        Err(StoreError::new("a script needs a transaction of its own"))
     }
 
     fn is_alone(&mut self) -> Result<bool, StoreError> {

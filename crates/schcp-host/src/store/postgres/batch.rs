@@ -1,8 +1,8 @@
 //! Many requests in one transaction, and in no more round trips than one of them would take.
 //!
-//! A job is plain code that reads, decides and writes. A batch runs each job until it asks for something
-//! that is not known yet, fetches what all of them asked for in one round trip, and runs each again
-//! from its start. A job that gets to its end is done, and its writes leave with the next round trip.
+//! A job is plain code that reads, decides and writes. A batch runs each job to learn what it needs,
+//! fetches what all of them asked for in one round trip, and runs each again from its start. A job that
+//! gets to its end with nothing left to ask is done, and the server makes its writes while the next runs.
 //!
 //! The result is as if the jobs had run one after another, in the order in which they were done,
 //! because none is given a read that a write of an earlier one [could have changed](crate::store::footprint).
@@ -16,9 +16,12 @@ use super::link::{LOCK, Link, Outcome, Statement};
 use crate::store::StoreError;
 use crate::store::footprint::Footprint;
 use crate::store::job::{Job, OnCommit};
-use crate::store::sql::{Connection, Param};
+use crate::store::sql::{Param, Session};
 
 const TRY_LOCK: &str = "SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0))";
+
+/// Writes leave in parcels of about this many, since each parcel costs a system call.
+const PARCEL: usize = 16;
 
 pub(super) struct Batch<'a> {
     link: &'a mut Link,
@@ -64,7 +67,7 @@ impl<'a> Batch<'a> {
         link: &'a mut Link,
         host: &HostId,
     ) -> Result<Option<Self>, StoreError> {
-        let waited = link.send(&[
+        let waited = link.send(vec![
             Statement::plain("SET LOCAL lock_timeout = '250ms'"),
             Statement::new(LOCK, &[Param::Text(host.as_str())])?,
             Statement::plain("SET LOCAL lock_timeout = '10s'"),
@@ -89,9 +92,12 @@ impl<'a> Batch<'a> {
                 let host = one.job.host.clone();
                 match Attempt::new(&mut self, host, &mut one.notes).run(&mut one.job) {
                     Ending::Done(on_commit) => done.push(on_commit),
-                    Ending::Wants(want) => asking.push((one, want)),
+                    Ending::Wants(wants) => asking.push((one, wants)),
                     Ending::LockedOut => locked_out.push(one.into_job()),
                     Ending::Failed(error) => tracing::error!(%error, "a transaction failed"),
+                }
+                if self.outgoing.len() >= PARCEL {
+                    self.post()?;
                 }
             }
             if asking.is_empty() {
@@ -116,31 +122,40 @@ impl<'a> Batch<'a> {
 
     /// Sends what is outgoing and then `statements`, and returns the outcomes of the latter.
     pub(super) fn send(&mut self, statements: Vec<Statement>) -> Result<Vec<Outcome>, StoreError> {
-        if let Some(failure) = &self.failure {
-            return Err(failure.clone());
-        }
+        self.check_not_failed()?;
         let mut all = std::mem::take(&mut self.outgoing);
         let earlier = all.len();
         all.extend(statements);
-        let sent = self.link.send(&all);
+        let sent = self.link.send(all);
         self.failure = sent.as_ref().err().cloned();
         Ok(sent?.split_off(earlier))
     }
 
+    fn post(&mut self) -> Result<(), StoreError> {
+        self.check_not_failed()?;
+        self.link.post(std::mem::take(&mut self.outgoing))
+    }
+
+    fn check_not_failed(&self) -> Result<(), StoreError> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
     /// Gets each job what it wants, in one round trip.
-    fn fetch(&mut self, mut asking: Vec<(Pending, Want)>) -> Result<Vec<Pending>, StoreError> {
+    fn fetch(&mut self, mut asking: Vec<(Pending, Vec<Want>)>) -> Result<Vec<Pending>, StoreError> {
         // Two batches that inserted the same nonces in opposite orders would deadlock.
-        asking.sort_by(|(_, one), (_, other)| one.claim().cmp(&other.claim()));
+        asking.sort_by(|(_, one), (_, other)| claim_in(one).cmp(&claim_in(other)));
 
         let mut statements = Vec::new();
         let mut to_lock = Vec::new();
-        for (one, want) in &asking {
-            match want {
-                Want::Claim(statement) | Want::Read { statement, .. } => {
-                    statements.push(statement.clone());
+        for (one, wants) in &asking {
+            for want in wants {
+                match want {
+                    Want::Claim(statement) | Want::Read { statement, .. } => {
+                        statements.push(statement.clone());
+                    }
+                    Want::Lock if to_lock.contains(&one.job.host) => {}
+                    Want::Lock => to_lock.push(one.job.host.clone()),
                 }
-                Want::Lock if to_lock.contains(&one.job.host) => {}
-                Want::Lock => to_lock.push(one.job.host.clone()),
             }
         }
         for host in to_lock.iter().flatten() {
@@ -149,10 +164,11 @@ impl<'a> Batch<'a> {
         let mut outcomes = self.send(statements)?.into_iter();
 
         let mut pending = Vec::new();
-        for (mut one, want) in asking {
-            if !matches!(want, Want::Lock) {
-                let writes_seen = self.state_of(&one.job.host).written.len();
-                one.notes.add(want, outcomes.next().unwrap_or_default(), writes_seen);
+        for (mut one, mut wants) in asking {
+            let writes_seen = self.state_of(&one.job.host).written.len();
+            wants.retain(|want| !matches!(want, Want::Lock));
+            for (want, outcome) in wants.into_iter().zip(&mut outcomes) {
+                one.notes.add(want, outcome, writes_seen);
             }
             pending.push(one);
         }
@@ -161,6 +177,13 @@ impl<'a> Batch<'a> {
         }
         Ok(pending)
     }
+}
+
+fn claim_in(wants: &[Want]) -> Option<&Statement> {
+    wants.iter().find_map(|want| match want {
+        Want::Claim(statement) => Some(statement),
+        Want::Lock | Want::Read { .. } => None,
+    })
 }
 
 impl Lock {

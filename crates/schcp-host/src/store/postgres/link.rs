@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 use std::error::Error;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
 
-use futures_util::TryStreamExt;
-use futures_util::future::{maybe_done, poll_immediate};
+use futures_util::future::{LocalBoxFuture, MaybeDone, maybe_done, poll_immediate};
+use futures_util::{FutureExt, TryStreamExt};
 use tokio::runtime::Runtime;
+use tokio_postgres::Client;
 use tokio_postgres::types::{ToSql, Type};
-use tokio_postgres::{Client, RowStream};
 
 use super::database::{Database, Path};
 use crate::store::StoreError;
@@ -15,6 +18,9 @@ use crate::store::sql::{Connection, EachRow, Param, Row, Session};
 
 /// Each statement must see what the lock's last holder wrote, whatever the server's default is.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
+
+/// A connection that answered this recently is taken to be alive.
+const JUST_NOW: Duration = Duration::from_millis(5);
 
 /// No node may keep another waiting for long, a commit must be on disk, and a restore, which needs
 /// the last lock exclusively, must find this node in its way.
@@ -40,6 +46,8 @@ const FOR_THE_SESSION: &str = settings!("false", "pg_advisory_lock_shared");
 const FOR_THE_TRANSACTION: &str = settings!("true", "pg_advisory_xact_lock_shared");
 
 pub(super) const LOCK: &str = "SELECT pg_advisory_xact_lock(hashtextextended($1, 0))";
+pub(super) const TRY_LOCK_IN_SCHEMA: &str =
+    "SELECT pg_try_advisory_xact_lock(hashtextextended($1 || ' ' || current_schema(), 0))";
 
 /// A statement with its parameters, which can wait to be sent.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,11 +70,14 @@ pub(super) struct Outcome {
 }
 
 pub(super) struct Link {
-    client: Client,
+    client: Rc<Client>,
+    /// The statements whose outcomes have not been taken yet, in order.
+    under_way: Vec<MaybeDone<LocalBoxFuture<'static, Result<Outcome, tokio_postgres::Error>>>>,
     /// Drives the connection, while a call here waits for it.
     runtime: Runtime,
     path: Path,
     prepared: HashMap<&'static str, tokio_postgres::Statement>,
+    last_answered: Instant,
 }
 
 impl Statement {
@@ -116,7 +127,14 @@ impl Link {
     pub(super) fn connect(database: &Database) -> Result<Self, StoreError> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let (client, path) = runtime.block_on(database.connect())?;
-        let mut link = Self { client, runtime, path, prepared: HashMap::new() };
+        let mut link = Self {
+            client: Rc::new(client),
+            under_way: Vec::new(),
+            runtime,
+            path,
+            prepared: HashMap::new(),
+            last_answered: Instant::now(),
+        };
         if path == Path::Direct {
             link.script(FOR_THE_SESSION)?;
         }
@@ -124,39 +142,64 @@ impl Link {
     }
 
     /// Runs the statements in order, in one round trip. After one has failed, the rest do nothing.
-    pub(super) fn send(&mut self, statements: &[Statement]) -> Result<Vec<Outcome>, StoreError> {
-        if self.path == Path::Direct {
-            self.prepare(statements)?;
-        }
-        self.runtime.block_on(async {
-            // The driver queues a statement when its future is first polled, which fixes their order.
-            let mut under_way = Vec::with_capacity(statements.len());
-            for statement in statements {
-                let mut outcome = Box::pin(maybe_done(self.run(statement)));
-                poll_immediate(&mut outcome).await;
-                under_way.push(outcome);
-            }
-            let mut outcomes = Vec::with_capacity(statements.len());
-            for mut outcome in under_way {
-                outcome.as_mut().await;
-                outcomes.push(outcome.as_mut().take_output().expect("it has ended")?);
-            }
-            Ok(outcomes)
-        })
+    pub(super) fn send(&mut self, statements: Vec<Statement>) -> Result<Vec<Outcome>, StoreError> {
+        let count = statements.len();
+        self.enqueue(statements)?;
+        let mut outcomes = self.wait()?;
+        Ok(outcomes.split_off(outcomes.len() - count))
     }
 
-    pub(super) fn send_one(
-        &mut self,
-        sql: &'static str,
-        params: &[Param<'_>],
-    ) -> Result<Outcome, StoreError> {
-        let mut outcomes = self.send(&[Statement::new(sql, params)?])?;
+    /// The same with no wait, so that the server works while this thread does. If a statement
+    /// fails, so does the next call that waits.
+    pub(super) fn post(&mut self, statements: Vec<Statement>) -> Result<(), StoreError> {
+        self.enqueue(statements)?;
+        // This gives the connection's task its turn to write.
+        self.runtime.block_on(tokio::task::yield_now());
+        Ok(())
+    }
+
+    fn send_one(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<Outcome, StoreError> {
+        let mut outcomes = self.send(vec![Statement::new(sql, params)?])?;
         Ok(outcomes.pop().unwrap_or_default())
+    }
+
+    fn enqueue(&mut self, statements: Vec<Statement>) -> Result<(), StoreError> {
+        if self.path == Path::Direct {
+            self.prepare(&statements)?;
+        }
+        self.runtime.block_on(async {
+            for statement in statements {
+                let prepared = self.prepared.get(statement.sql).cloned();
+                let running = run(self.client.clone(), statement, prepared);
+                let mut outcome = maybe_done(running.boxed_local());
+                // The driver queues a statement when its future is first polled, which fixes their order.
+                poll_immediate(&mut outcome).await;
+                self.under_way.push(outcome);
+            }
+        });
+        Ok(())
+    }
+
+    /// The outcomes of all that is under way.
+    fn wait(&mut self) -> Result<Vec<Outcome>, StoreError> {
+        let under_way = std::mem::take(&mut self.under_way);
+        let mut outcomes = Vec::with_capacity(under_way.len());
+        self.runtime.block_on(async {
+            for mut outcome in under_way {
+                (&mut outcome).await;
+                outcomes.push(Pin::new(&mut outcome).take_output().expect("it has ended")?);
+            }
+            Ok::<_, StoreError>(())
+        })?;
+        self.last_answered = Instant::now();
+        Ok(outcomes)
     }
 
     fn prepare(&mut self, statements: &[Statement]) -> Result<(), StoreError> {
         for statement in statements {
             if !self.prepared.contains_key(statement.sql) {
+                // The driver reads no answer while earlier ones are left unread.
+                self.wait()?;
                 let types: Vec<_> = statement.typed_params().map(|(_, kind)| kind).collect();
                 let preparing = self.client.prepare_typed(statement.sql, &types);
                 self.prepared.insert(statement.sql, self.runtime.block_on(preparing)?);
@@ -164,18 +207,18 @@ impl Link {
         }
         Ok(())
     }
-
-    async fn run(&self, statement: &Statement) -> Result<Outcome, tokio_postgres::Error> {
-        let params = statement.typed_params();
-        let rows = match self.prepared.get(statement.sql) {
-            Some(prepared) => self.client.query_raw(prepared, params.map(|(value, _)| value)).await,
-            None => self.client.query_typed_raw(statement.sql, params).await,
-        };
-        collect(rows?).await
-    }
 }
 
-async fn collect(rows: RowStream) -> Result<Outcome, tokio_postgres::Error> {
+async fn run(
+    client: Rc<Client>,
+    statement: Statement,
+    prepared: Option<tokio_postgres::Statement>,
+) -> Result<Outcome, tokio_postgres::Error> {
+    let params = statement.typed_params();
+    let rows = match prepared {
+        Some(prepared) => client.query_raw(&prepared, params.map(|(value, _)| value)).await?,
+        None => client.query_typed_raw(statement.sql, params).await?,
+    };
     let mut rows = std::pin::pin!(rows);
     let mut outcome = Outcome::default();
     while let Some(row) = rows.try_next().await? {
@@ -187,19 +230,32 @@ async fn collect(rows: RowStream) -> Result<Outcome, tokio_postgres::Error> {
 
 impl Session for Link {
     fn begin(&mut self) -> Result<(), StoreError> {
-        match self.path {
-            Path::Direct => self.script(BEGIN),
+        let is_alive = self.last_answered.elapsed() < JUST_NOW;
+        let mut statements = vec![Statement::plain(BEGIN)];
+        if self.path == Path::Pooled {
             // A pooler lends its session for one transaction, so nothing may be left in it.
-            Path::Pooled => self.script(&format!("{BEGIN}; {FOR_THE_TRANSACTION}")),
+            statements.push(Statement::plain(FOR_THE_TRANSACTION));
         }
+        self.enqueue(statements)?;
+        // Waiting finds a dead connection while there is still time to make another. Under load
+        // these leave with the transaction's first statements instead, which saves a round trip.
+        if !is_alive {
+            self.wait()?;
+        }
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<(), StoreError> {
+        self.send_one("COMMIT", &[]).map(drop)
+    }
+
+    fn script(&mut self, sql: &str) -> Result<(), StoreError> {
+        self.wait()?;
+        Ok(self.runtime.block_on(self.client.batch_execute(sql))?)
     }
 }
 
 impl Connection for Link {
-    fn script(&mut self, sql: &str) -> Result<(), StoreError> {
-        Ok(self.runtime.block_on(self.client.batch_execute(sql))?)
-    }
-
     fn execute(&mut self, sql: &'static str, params: &[Param<'_>]) -> Result<u64, StoreError> {
         Ok(self.send_one(sql, params)?.changed)
     }
@@ -217,9 +273,12 @@ impl Connection for Link {
         self.send_one(LOCK, &[Param::Text(name)]).map(drop)
     }
 
+    fn try_lock(&mut self, name: &str) -> Result<bool, StoreError> {
+        self.send_one(TRY_LOCK_IN_SCHEMA, &[Param::Text(name)])?.is_true()
+    }
+
     fn is_alone(&mut self) -> Result<bool, StoreError> {
-        let take = "SELECT pg_try_advisory_xact_lock(hashtextextended('schcp served ' || current_schema(), 0))";
-        if !self.send_one(take, &[])?.is_true()? {
+        if !self.try_lock("schcp served")? {
             return Ok(false);
         }
         // A node behind a pooler has the lock only during a transaction, and begins one each second.

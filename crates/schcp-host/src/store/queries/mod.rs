@@ -100,8 +100,19 @@ impl Tx<'_> {
     }
 
     /// For work that must not be stopped and started again from here on.
-    pub(crate) fn run_straight_through(&mut self) {
-        self.0.run_straight_through();
+    pub(crate) fn run_straight_through(&mut self) -> Result<(), StoreError> {
+        self.0.run_straight_through()
+    }
+
+    /// Whether a result so far was only a guess, made to learn what else the work asks for.
+    /// If so, this run is thrown away, and the next has the true results.
+    pub(crate) fn has_guessed(&self) -> bool {
+        self.0.check_no_guess().is_err()
+    }
+
+    /// Ends such a run before a step that is too costly to waste, as signing is.
+    pub(crate) fn stop_if_guessed(&self) -> Result<(), StoreError> {
+        self.0.check_no_guess()
     }
 
     /// Fails unless the tables can be read and written, which on a full disk they cannot.

@@ -127,7 +127,7 @@ impl Tx<'_> {
         window: &Range<Timestamp>,
         now: Timestamp,
     ) -> Result<FirstBusy, StoreError> {
-        // In the text too, since SQLite plans a statement again whenever its limit is bound.
+        // In the text too, since PostgreSQL plans a statement at each use if its limit is bound.
         const MOST: usize = 300;
         let sql = select!(
             "WHERE host = $1 AND starts >= $2 AND starts < $3 AND ends > $4
@@ -347,7 +347,7 @@ impl Tx<'_> {
         let read =
             |row: &dyn Row| Ok(Usage { count: row.integer(0)?, first_end: instant(row, 1)? });
         let usage = self.one_in(&[Name(party)], sql, params, read)?;
-        usage.ok_or_else(|| StoreError::new("a count gave no row"))
+        Ok(usage.unwrap_or(Usage { count: 0, first_end: Timestamp::MAX }))
     }
 
     fn party_of(

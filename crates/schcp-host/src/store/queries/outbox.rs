@@ -144,17 +144,22 @@ impl Tx<'_> {
         self.all(sql, &[channel, tried, time(now)], |row| parsed(row, 0))
     }
 
-    /// Keeps other nodes from leasing messages until this transaction ends.
-    pub(crate) fn lock_outbox(&mut self) -> Result<(), StoreError> {
-        self.0.lock("schcp outbox")
+    /// Keeps other nodes from a host's messages until this transaction ends, unless one has them now.
+    ///
+    /// Says whether it did. It never waits, so a node that has stalled holds up no other host.
+    pub(crate) fn try_lock_outbox(&mut self, host: &HostId) -> Result<bool, StoreError> {
+        self.0.try_lock(&format!("schcp outbox {host}"))
     }
 
-    /// Takes a host's due messages in `lane`, oldest first. Lock the outbox before.
+    /// Takes a host's due messages in `lane`, oldest first, or none if another node is taking them.
     pub(crate) fn lease_due(
         &mut self,
         lane: Lane,
         lease: &Lease,
     ) -> Result<Vec<Delivery>, StoreError> {
+        if !self.try_lock_outbox(&lease.host)? {
+            return Ok(Vec::new());
+        }
         // With EXISTS for the booking, PostgreSQL would read every record into a hash table.
         let sql = "UPDATE outbox SET due = $1, attempts = attempts + 1, tried = 1 WHERE id IN (
                 SELECT id FROM outbox AS next

@@ -1,3 +1,0 @@
--- No table changes, but rows can now say what an older release would misread, so it must not open them:
--- occupancy.resource can hold several ids, joined by U+001F, and for a block the one resource that it
--- blocks; and a booking that the owner made has no offer.
