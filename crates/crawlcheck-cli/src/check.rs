@@ -81,7 +81,8 @@ fn save(receipt: Option<&Receipt>, path: &Path) -> anyhow::Result<()> {
 fn describe(outcome: &Result<Permit, Refusal>) -> String {
     match outcome {
         Ok(permit) => {
-            format!("proceed: {}, by receipt {}", permit.request(), permit.receipt().digest())
+            let request = permit.request().without_secrets();
+            format!("proceed: {request}, by receipt {}", permit.receipt().digest())
         }
         Err(refusal) => format!("refused: {refusal}{}", hint(refusal)),
     }

@@ -107,6 +107,11 @@ impl Request {
         self.operation.as_ref()
     }
 
+    /// What it asks, in words for a log: the value of each credential in its URL is `hidden`.
+    pub fn without_secrets(&self) -> impl fmt::Display {
+        self.masked(Mask::Word)
+    }
+
     /// The same request with the secrets in its URLs masked, for CrawlCheck, a trail or a reason.
     pub(crate) fn masked(&self, mask: Mask<'_>) -> Cow<'_, Self> {
         let Some(secrets) = &self.secrets else {

@@ -9,7 +9,9 @@ fn a_signed_lock_passes_under_its_operators_key_and_no_other() {
         desk.write(&format!("{name}.pub"), desk.run(&format!("lock keygen {name}.key")).out);
     }
     let key = desk.read("ours.key");
-    assert_eq!((desk.run("lock keygen ours.key").status, desk.read("ours.key")), (2, key));
+    let again = desk.run("lock keygen ours.key");
+    assert_eq!((again.status, desk.read("ours.key")), (2, key));
+    assert_eq!(again.out, desk.read("ours.pub"));
     #[cfg(unix)]
     {
         use std::os::unix::fs::PermissionsExt;

@@ -9,7 +9,9 @@ const VERIFY: &str = "verify trail --online --base BASE";
 fn a_trail_holds_no_secret_and_verifies_against_the_whole_url() {
     let desk = Desk::new();
     let url = "https://good.example/?api_key=hunter2&door=hunter3&page=2";
-    assert_eq!(desk.run(&format!("{CHECK} --url {url} --secret-param door")).status, 0);
+    let checked = desk.run(&format!("{CHECK} --url {url} --secret-param door"));
+    assert_eq!(checked.status, 0);
+    assert!(checked.out.contains("?api_key=hidden&door=hidden&page=2"), "{checked:?}");
     assert!(!desk.read("trail").contains("hunter"));
     assert_eq!(desk.codes(VERIFY), (0, "ok".into()));
 
