@@ -3,6 +3,7 @@
 import json, re, subprocess
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from pathlib import Path
 
 import tree_sitter, tree_sitter_rust
 
@@ -47,15 +48,20 @@ def brief(node):
     return " ".join(node.text.decode().replace("require_", "require!").split())[:80].strip()
 
 
-def from_cargo_mutants(tree, path, root):
+def list_with_cargo_mutants(tree: Path, package: str, paths: list[str]) -> list[dict]:
+    """One call for all of a package's files, since each call parses the whole package."""
+    command = ["cargo", "mutants", "--list", "--json", "-p", package, *(f"--file={path}" for path in paths)]
+    return json.loads(subprocess.check_output(command, cwd=tree))
+
+
+def from_cargo_mutants(tree, path, root, listed):
     """cargo-mutants' own: operators, match arms and guards, and whole results."""
-    command = ["cargo", "mutants", "--list", "--json", "--file", path, "-p", path.split("/")[1]]
     lines = (tree / path).read_text().splitlines(keepends=True)
 
     def offset(at):
         return len("".join(lines[: at["line"] - 1] + [lines[at["line"] - 1][: at["column"] - 1]]).encode())
 
-    for found in json.loads(subprocess.check_output(command, cwd=tree)):
+    for found in (found for found in listed if found["file"] == path):
         start, end, text = offset(found["span"]["start"]), offset(found["span"]["end"]), found["replacement"]
         node, edits = root.named_descendant_for_byte_range(start, end), [(start, end, text)]
         if found["genre"] != "FnValue":
@@ -91,10 +97,10 @@ def omissions(root):
             yield part, f"{text or 'omit'} for `{brief(part)}`", [(*part.byte_range, text)]
 
 
-def find(tree, path):
+def find(tree, path, listed):
     """Mutants of `path`, which must hold the source with `require!` spelt as a function."""
     root, seen = PARSER.parse((tree / path).read_bytes()).root_node, Counter()
-    for node, change, edits in [*from_cargo_mutants(tree, path, root), *omissions(root)]:
+    for node, change, edits in [*from_cargo_mutants(tree, path, root, listed), *omissions(root)]:
         function, outer = None, node
         while outer := outer.parent:
             function = outer if outer.type == "function_item" else function
