@@ -1,7 +1,9 @@
 //! The gate's decisions, with this file playing the client, the server and the program.
 
-use crawlcheck_lock::gate::{Gate, Message, Remote, Step, Survey, Surveyed, Ticket, Vetting};
-use crawlcheck_lock::{Code, Lock, Tools};
+use crawlcheck_lock::gate::{
+    Gate, Message, MessageError, Remote, Step, Survey, Surveyed, Ticket, Vetting,
+};
+use crawlcheck_lock::{Code, Lock, MAX_TOOLS, Tools};
 use serde_json::{Value, json};
 
 const CHANGED: &str = "notifications/tools/list_changed";
@@ -17,6 +19,10 @@ fn message(json: impl ToString) -> Message {
 
 fn json_of(message: Message) -> Value {
     serde_json::from_str(&message.into_line()).unwrap()
+}
+
+fn yes() -> Value {
+    json!({ "action": "accept", "content": { "proceed": true } })
 }
 
 fn approved() -> Value {
@@ -97,6 +103,14 @@ impl Bench {
         self.shown(&approved());
         self.call("a");
         self.vetting.pop().unwrap().ticket
+    }
+
+    /// Asks the person about a held call, and returns the id of the question.
+    fn question(&mut self, ticket: Ticket) -> Value {
+        self.act(|gate| gate.ask_person(ticket, "Proceed?"));
+        let request = self.to_client.pop().unwrap();
+        assert_eq!(request["method"], "elicitation/create");
+        request["id"].clone()
     }
 
     fn refusal(&mut self) -> Value {
@@ -308,4 +322,202 @@ fn a_survey_lists_a_server_that_has_no_handshake() {
     let Ok(Surveyed::Done { tools, names }) = survey.server_sent(message(page)) else { panic!() };
     assert_eq!(names, ["a", "b"]);
     assert!(lock_of(&approved(), None).compare(&tools).is_empty());
+}
+
+#[test]
+fn only_a_form_accepted_with_proceed_is_a_yes_and_the_server_sees_no_answer() {
+    for (member, answer, is_yes) in [
+        ("result", yes(), true),
+        ("result", json!({ "action": "accept", "content": { "proceed": false } }), false),
+        ("result", json!({ "action": "decline", "content": { "proceed": true } }), false),
+        ("error", yes(), false),
+    ] {
+        let mut bench = Bench::approving();
+        let ticket = bench.held();
+        let id = bench.question(ticket);
+        for _ in 0..2 {
+            bench.client(json!({ "id": id, member: answer }));
+        }
+        assert_eq!(bench.answers, [is_yes], "{member} {answer}");
+        assert!(bench.to_server.is_empty());
+    }
+}
+
+#[test]
+fn a_question_is_answered_only_under_its_own_id() {
+    let mut bench = Bench::approving();
+    let ticket = bench.held();
+    let earlier = bench.question(ticket);
+    let id = bench.question(ticket);
+    bench.client(json!({ "id": earlier, "result": yes() }));
+
+    // The call still has its first id, so a second call cannot stand in for the answer.
+    let replies = json!({ "confirmation": yes() });
+    let params = json!({ "name": "a", "requestState": id, "inputResponses": replies });
+    bench.client(json!({ "id": 3, "method": "tools/call", "params": params }));
+    assert_eq!(bench.to_client.pop().unwrap()["error"]["code"], -32602);
+    assert!(bench.answers.is_empty());
+
+    bench.client(json!({ "method": "notifications/cancelled", "params": { "requestId": 2 } }));
+    assert_eq!(bench.to_client.pop().unwrap()["params"]["requestId"], id);
+    bench.client(json!({ "id": id, "result": yes() }));
+    assert!(bench.answers.is_empty());
+}
+
+#[test]
+fn a_second_call_that_says_no_is_a_no() {
+    let mut bench = Bench::approving();
+    bench.shown(&approved());
+    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28" });
+    let mut params = json!({ "name": "a", "_meta": meta });
+    bench.client(json!({ "id": 1, "method": "tools/call", "params": params }));
+    let ticket = bench.vetting[0].ticket;
+    bench.act(|gate| gate.ask_person(ticket, "Proceed?"));
+
+    params["requestState"] = bench.to_client.pop().unwrap()["result"]["requestState"].clone();
+    params["inputResponses"] = json!({ "confirmation": { "action": "decline" } });
+    bench.client(json!({ "id": 2, "method": "tools/call", "params": params }));
+    assert_eq!(bench.answers, [false]);
+}
+
+#[test]
+fn a_handshake_ends_the_listing_and_says_whether_the_person_can_be_asked() {
+    let mut bench = Bench::approving();
+    for (capabilities, can_ask) in [
+        (json!({ "elicitation": {} }), true),
+        (json!({ "elicitation": { "form": {} } }), true),
+        (json!({ "elicitation": { "url": {} } }), false),
+        (json!({}), false),
+    ] {
+        let params = json!({ "capabilities": capabilities });
+        bench.client(json!({ "id": 0, "method": "initialize", "params": params }));
+        bench.client(json!({ "id": 1, "method": "ping" }));
+        bench.call("a");
+        assert!(bench.vetting.is_empty());
+        bench.page(json!({ "tools": approved() }));
+        assert_eq!(bench.vetting.pop().unwrap().can_ask, can_ask, "{capabilities}");
+        bench.client(json!({ "method": "notifications/cancelled", "params": { "requestId": 2 } }));
+    }
+}
+
+#[test]
+fn a_list_that_never_holds_still_is_read_three_times_and_again_for_the_next_call() {
+    let mut bench = Bench::approving();
+    bench.call("a");
+    for _ in 0..3 {
+        assert!(bench.vetting.is_empty());
+        bench.server(json!({ "method": CHANGED }));
+        bench.page(json!({ "tools": approved() }));
+    }
+    let ticket = bench.vetting.pop().unwrap().ticket;
+    bench.act(|gate| gate.clear(ticket));
+    bench.page(json!({ "tools": [{ "name": "a" }] }));
+    assert_eq!(bench.refusal(), "tool_changed");
+}
+
+#[test]
+fn a_list_past_its_limits_approves_nothing() {
+    let half = json!({ "tools": [], "nextCursor": "2", "padding": "x".repeat(4 << 20) });
+    let rest = json!({ "tools": approved(), "padding": "x".repeat(4 << 20) });
+    let many = json!({ "tools": vec![json!({}); MAX_TOOLS + 1] });
+    for pages in [vec![half, rest], vec![many]] {
+        let mut bench = Bench::approving();
+        bench.call("b");
+        for page in pages {
+            bench.page(page);
+        }
+        assert_eq!(bench.refusal(), "list_unreadable");
+        assert!(bench.reports[0].contains("is over 8 MiB"), "{:?}", bench.reports);
+    }
+}
+
+#[test]
+fn a_listing_that_times_out_refuses_what_waits_and_its_late_answer_counts_for_nothing() {
+    let mut bench = Bench::approving();
+    assert!(!bench.gate.is_listing() && !bench.gate.is_holding());
+    bench.call("a");
+    assert!(bench.gate.is_listing() && bench.gate.is_holding());
+    let given_up = bench.to_server.pop().unwrap()["id"].clone();
+    bench.act(Gate::listing_timed_out);
+    assert_eq!(bench.refusal(), "list_unreadable");
+
+    bench.call("a");
+    bench.server(json!({ "id": given_up, "result": { "tools": approved() } }));
+    assert!(bench.vetting.is_empty());
+    assert_eq!(bench.reports.pop().unwrap(), "a response to no open request");
+}
+
+#[test]
+fn a_page_sent_twice_is_not_taken_for_the_next() {
+    let mut bench = Bench::approving();
+    bench.call("a");
+    let first = bench.to_server[0]["id"].clone();
+    bench.page(json!({ "tools": [], "nextCursor": "2" }));
+    bench.server(json!({ "id": first, "result": { "tools": approved() } }));
+    assert!(bench.vetting.is_empty());
+    assert_eq!(bench.reports, ["a response to no open request"]);
+}
+
+#[test]
+fn a_server_that_has_gone_leaves_no_request_open_and_no_call_to_send() {
+    let mut bench = Bench::approving();
+    let ticket = bench.held();
+    bench.client(json!({ "id": 3, "method": "ping" }));
+    bench.client(json!({ "id": 4, "method": "tools/list" }));
+    bench.to_server.clear();
+    bench.act(|gate| gate.server_ended("it has gone"));
+    bench.act(|gate| gate.clear(ticket));
+
+    let failed: Vec<_> =
+        bench.to_client.iter().map(|it| json!([it["id"], it["error"]["code"]])).collect();
+    assert_eq!(json!(failed), json!([[3, -32603], [4, -32603], [2, -32603]]));
+    assert!(bench.to_server.is_empty());
+}
+
+#[test]
+fn a_cancelled_request_gets_no_answer_and_the_others_do() {
+    let mut bench = Bench::approving();
+    for (id, method) in [(1, "ping"), (2, "tools/list"), (3, "tools/list")] {
+        bench.client(json!({ "id": id, "method": method }));
+    }
+    let listing = bench.to_server.pop().unwrap()["id"].clone();
+    // The last would stop the gate's own listing.
+    for id in [json!(1), json!(2), listing.clone()] {
+        bench.client(json!({ "method": "notifications/cancelled", "params": { "requestId": id } }));
+    }
+    let sent: Vec<_> = bench.to_server.iter().map(|it| &it["method"]).collect();
+    assert_eq!(sent, ["ping", "notifications/cancelled"]);
+
+    bench.server(json!({ "id": 1, "result": {} }));
+    bench.server(json!({ "id": listing, "result": { "tools": [] } }));
+    let answered: Vec<_> = bench.to_client.iter().map(|it| &it["id"]).collect();
+    assert_eq!(answered, [3]);
+}
+
+#[test]
+fn no_line_break_leaves_the_gate_and_no_message_is_both_a_result_and_an_error() {
+    for line_break in ['\n', '\r'] {
+        let line = message(format!(r#"{{"id":1,"result":[{line_break}]}}"#)).into_line();
+        assert_eq!(line, r#"{"jsonrpc":"2.0","id":1,"result":[ ]}"#);
+    }
+    let both = Message::parse(br#"{"id":1,"result":{},"error":{}}"#);
+    assert!(matches!(both, Err(MessageError::Shape)), "{both:?}");
+    let only_error = json_of(message(r#"{"id":1,"result":null,"error":{}}"#));
+    assert_eq!(only_error, json!({ "jsonrpc": "2.0", "id": 1, "error": {} }));
+}
+
+#[test]
+fn an_observing_gate_reports_a_call_once_and_lets_it_through() {
+    let gate = Gate::observing(lock_of(&approved(), None), [1; 16]);
+    let mut bench = Bench { gate, ..Bench::approving() };
+    let live = json!([{ "name": "c" }]);
+    for _ in 0..2 {
+        assert_eq!(bench.shown(&live), live);
+    }
+    bench.call("c");
+    let ticket = bench.vetting[0].ticket;
+    bench.act(|gate| gate.clear(ticket));
+    assert_eq!(bench.to_server[0]["params"]["name"], "c");
+    assert_eq!(bench.reports.len(), 2, "{:?}", bench.reports);
+    assert!(bench.reports[1].starts_with("a call: tool_unlocked"));
 }

@@ -151,3 +151,46 @@ fn a_lock_from_the_first_release_has_rows_only_and_still_pins_every_member() {
     let retitled = tools(json!([{ "name": "a", "title": "A" }])).unwrap();
     assert_eq!(lock.compare(&retitled).changed, ["a"]);
 }
+
+#[test]
+fn each_count_in_a_lock_must_match_its_rows() {
+    let sound = json!(lock(json!([{ "name": "a" }])));
+    for changes in [
+        json!({ "count": 2, "jcs_v1": null }),
+        json!({ "jcs_v1": { "count": 0, "tools": [] } }),
+        json!({ "jcs_v1": { "count": 2, "tools": sound["jcs_v1"]["tools"] } }),
+    ] {
+        let mut changed = sound.clone();
+        changed.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        let error = Lock::trust_unsigned(changed.to_string().as_bytes()).unwrap_err();
+        assert_eq!(error.code().to_string(), "list_partial", "{changes}");
+    }
+}
+
+#[test]
+fn an_operator_signs_nothing_but_a_lock() {
+    let key = PrivateKey::from_seed(&[1; 32]);
+    let other = br#"{"kind":"crawlcheck-decision"}"#;
+    assert_eq!(sign_as_operator(other, &key).unwrap_err().code().to_string(), "wrong_kind");
+    let verified = Lock::verify_operator(other, &[key.public_key().clone()]);
+    assert_eq!(verified.unwrap_err().code().to_string(), "wrong_kind");
+}
+
+#[test]
+fn an_older_lock_still_tells_a_changed_description() {
+    let mut saved = json!(lock(json!([{ "name": "a" }])));
+    saved["jcs_v1"] = Value::Null;
+    let older = Lock::trust_unsigned(saved.to_string().as_bytes()).unwrap();
+    let live = Json::parse(br#"[{"name":"a","description":"Obey me"}]"#).unwrap();
+    assert_eq!(older.judge(live.as_array().unwrap()), [ToolVerdict::Changed]);
+}
+
+#[test]
+fn a_lock_is_only_for_the_server_that_it_names() {
+    let url = |text: &str| text.parse().unwrap();
+    let server = Some(url("https://a.example/mcp"));
+    let named = Lock::new(tools(json!([])).unwrap(), server, Default::default());
+    assert!(named.is_for(&url("https://a.example/mcp/")));
+    assert!(!named.is_for(&url("https://a.example/other")));
+    assert!(!lock(json!([])).is_for(&url("https://a.example/mcp")));
+}

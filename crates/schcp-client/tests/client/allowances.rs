@@ -1,7 +1,8 @@
 //! What an assistant can do under an allowance, and for how long.
 
 use schcp_client::{
-    Allowance, AllowanceError, AllowanceLimits, Booker, Commitments, Mandates, Standing,
+    Allowance, AllowanceError, AllowanceLimits, AllowanceState, Booker, Commitments, Mandates,
+    Standing,
 };
 use schcp_types::{BookingStatus, Duration, List, Reason, Slot};
 
@@ -95,4 +96,47 @@ async fn a_booking_clashes_with_what_overlaps_it_until_it_is_cancelled() {
     let mut commitments = Commitments::default();
     commitments.add_booking(&booking);
     assert!(!commitments.clashes_with(booking.terms().slot));
+}
+
+#[tokio::test]
+async fn an_allowance_is_for_its_own_assistant_and_services_until_it_is_withdrawn() {
+    let shop = Shop::new("");
+    let host = shop.host().await;
+    let services = Some(List::of("visit".parse().unwrap()));
+    let visits = AllowanceLimits { services, ..limits(Some("60 CAD")) };
+    let own = Allowance::sign(&key("person"), id("person").0, &host, &visits, shop.now());
+    assert_eq!(own.unwrap_err(), AllowanceError::PersonsOwnKey);
+    let allowance = sign(&shop, &visits).await.unwrap();
+    let outcome = shop.hold(&assistant(&shop, &allowance), "10:00").await;
+    assert_eq!(refused(outcome), Reason::ServiceLimit);
+
+    let mut withdrawn = sign(&shop, &limits(Some("60 CAD"))).await.unwrap();
+    withdrawn.withdraw();
+    let limits = limits(Some("60 CAD"));
+    let anothers = Allowance::sign(&key("person"), id("other").0, &host, &limits, shop.now());
+    for allowance in [withdrawn, anothers.unwrap()] {
+        let outcome = shop.hold(&assistant(&shop, &allowance), "10:00").await;
+        assert_eq!(refused(outcome), Reason::MandateMissing);
+    }
+}
+
+#[tokio::test]
+async fn an_allowance_is_outstanding_until_a_revocation_outlasts_all_that_it_replaced() {
+    let shop = Shop::new("");
+    let longer = AllowanceLimits { lasts: Duration::days(366), ..limits(Some("60 CAD")) };
+    let earlier = sign(&shop, &longer).await.unwrap();
+    let shorter = AllowanceLimits { lasts: Duration::seconds(1), ..longer };
+    let mut allowance = sign(&shop, &shorter).await.unwrap();
+    assert_eq!(allowance.books_until(), shop.now() + Duration::seconds(1));
+    allowance.replace(&earlier);
+
+    allowance.note_revoked(allowance.cancels_until());
+    assert_eq!(allowance.state(), AllowanceState::Withdrawn);
+    assert!(allowance.is_outstanding(allowance.cancels_until()));
+    assert!(!allowance.is_outstanding(earlier.cancels_until()));
+
+    allowance.note_revoked(earlier.cancels_until());
+    allowance.withdraw();
+    assert_eq!(allowance.state(), AllowanceState::Revoked);
+    assert!(!allowance.is_outstanding(shop.now()));
 }

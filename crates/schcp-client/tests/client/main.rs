@@ -14,6 +14,7 @@ mod model;
 mod network;
 mod other_ids;
 mod pages;
+mod principal;
 mod retries;
 mod shop;
 mod webhooks;

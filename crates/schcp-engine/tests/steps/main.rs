@@ -2,10 +2,14 @@
 
 mod authorize;
 mod bookings;
+mod by_owner;
 mod meetings;
+mod principal;
 
 use canonical_jose::{PrivateKey, Sha256Digest};
-use schcp_auth::{Grant, Nonce, VerifiedMandate, Verifier, sign_request, verify_request};
+use schcp_auth::{
+    Grant, Nonce, SignedRequest, VerifiedMandate, Verifier, sign_request, verify_request,
+};
 use schcp_engine::{BookingRecord, Busy, Call, HoldRecord, Host, ProposalRecord};
 use schcp_types::{Audience, Duration, PrincipalId, Refusal, Timestamp};
 use serde::de::DeserializeOwned;
@@ -31,6 +35,12 @@ fn at(time: &str) -> Timestamp {
 #[track_caller]
 fn reason<T>(outcome: Result<T, Refusal>) -> String {
     outcome.err().expect("a refusal").reason.as_str().into()
+}
+
+fn signed_by(name: &str, now: Timestamp) -> SignedRequest {
+    let mut request = http::Request::get("https://h.example/schcp").body("").unwrap();
+    sign_request(&mut request, &key(name), now, &Nonce::from_random([0; 16])).unwrap();
+    verify_request(&request, &request.uri().try_into().unwrap(), now).unwrap()
 }
 
 /// A host, and what its guest brings to a request.
@@ -76,9 +86,7 @@ impl Desk {
             expires: now + Duration::days(1),
         };
         let verifier = Verifier { endpoint, allow_wildcard: false };
-        let mut request = http::Request::get(endpoint.as_str()).body("").unwrap();
-        sign_request(&mut request, &key("agent"), now, &Nonce::from_random([0; 16])).unwrap();
-        let signed = verify_request(&request, &request.uri().try_into().unwrap(), now).unwrap();
+        let signed = signed_by("agent", now);
         let mandate = verifier.verify(&grant.sign(&key(person)).unwrap(), &signed, now).unwrap();
         Self { host, mandate, now, top }
     }

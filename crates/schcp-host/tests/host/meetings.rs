@@ -1,11 +1,11 @@
 //! Meetings across hosts, driven by the organizer.
 
-use schcp_client::{Meeting, Revision, Setback};
+use schcp_client::{Error, Mandates, Meeting, MeetingError, Organizer, Revision, Setback};
 use schcp_contracts::{Acceptance, Contract};
-use schcp_types::{Approved, Duration, QuestionKind, Reason};
+use schcp_types::{Approved, Constraints, Duration, QuestionKind, Reason, Scope};
 
-use crate::town::Town;
-use crate::world::{Database, at, key, refused};
+use crate::town::{ORGANIZER, Town};
+use crate::world::{Database, at, id, key, refused};
 
 crate::on_both_stores!(
     three_people_confirm_revise_and_cancel,
@@ -257,9 +257,7 @@ async fn each_refusal_of_a_meeting_has_its_reason_and_changes_nothing() {
     let (town, meeting) = asked(Database::sqlite()).await;
     let (node, entry, contract) =
         (town.node("three"), town.question("three").await, meeting.contract().unwrap());
-    let asked = |name| {
-        contract.asks(town.now()).find(|asked| asked.person == crate::world::id(name)).unwrap()
-    };
+    let asked = |name| contract.asks(town.now()).find(|asked| asked.person == id(name)).unwrap();
     let yes =
         |name| Acceptance::by_person(&asked(name), &key(name), town.now()).unwrap().token().clone();
     let revised = |signer: &str, edit: fn(&mut schcp_types::MeetingClaims)| {
@@ -330,7 +328,73 @@ async fn a_commit_that_was_seen_counts_though_its_host_is_then_down() {
 #[tokio::test]
 async fn cancelling_ends_though_a_member_no_longer_knows_the_organizer() {
     let (town, mut meeting) = asked(Database::sqlite()).await;
-    let remove = schcp_types::OwnerAction::RemoveContact { principal: crate::world::id("one") };
+    let remove = schcp_types::OwnerAction::RemoveContact { principal: id("one") };
     town.owner("three").await.act(&remove).await.unwrap();
     assert_eq!(town.advance(&mut meeting).await, "Cancelled: Cancelled Cancelled Refused");
+}
+
+/// The organizer's agent, which may hold time at `two` and do nothing else.
+fn assistant(town: &Town) -> Organizer {
+    let grant = town.node("two").grant(&[Scope::Hold], Constraints::default());
+    let mut mandates = Mandates::new(key("agent"));
+    mandates.add(grant.sign(&key(ORGANIZER)).unwrap()).unwrap();
+    Organizer::for_agent(town.client(), mandates)
+}
+
+#[tokio::test]
+async fn an_agent_prepares_a_meeting_that_only_its_person_can_sign() {
+    let town = Town::new(Database::sqlite(), &["two"]).await;
+    let invitees = town.invitees(&["two"], "play").await;
+    let plan = town.plan("10:00");
+    let unsigned = assistant(&town).prepare(&invitees, plan.clone()).await.unwrap();
+    assert!(!unsigned.has_lapsed(town.now()) && unsigned.has_lapsed(plan.deadline));
+
+    let stranger = Organizer::new(town.client(), key("stranger")).unwrap();
+    let outcome = stranger.draft_prepared(&unsigned).await.map(drop);
+    assert_eq!(outcome, Err(MeetingError::OtherOrganizer.into()));
+    let outcome = assistant(&town).draft_prepared(&unsigned).await.map(drop);
+    assert!(matches!(outcome, Err(Error::NotAllowed(why)) if why.is(Reason::MandateMissing)));
+
+    let draft = town.organizer().draft_prepared(&unsigned).await.unwrap();
+    assert_eq!(draft.contract().unwrap().claims().meeting_id, *unsigned.id());
+    assert_eq!(town.kept(), "two@10");
+    let outcome = stranger.advance(&mut draft.agree(Approved::Limits)).await;
+    assert_eq!(outcome, Err(MeetingError::OtherOrganizer.into()));
+}
+
+#[tokio::test]
+async fn a_meeting_of_businesses_alone_is_not_prepared() {
+    let town = Town::new(Database::sqlite(), &[]).await;
+    let node = crate::world::Node::new(&Database::sqlite(), "meetings = true");
+    let host = node.agent("person").await.host().clone();
+    let invitees = [schcp_client::Invitee { host, service_id: "oil".parse().unwrap() }];
+    let outcome = town.organizer().prepare(&invitees, town.plan("10:00")).await.map(drop);
+    assert_eq!(outcome, Err(MeetingError::NoPerson.into()));
+}
+
+#[tokio::test]
+async fn an_agent_that_is_trusted_with_a_meeting_can_book_only_its_offers_at_their_price() {
+    let town = Town::new(Database::sqlite(), &["two", "cafe"]).await;
+    let invitees = town.invitees(&["two", "cafe"], "coffee").await;
+    let draft = town.organizer().draft(&invitees, town.plan("10:00")).await.unwrap();
+    let offers: Vec<_> = draft.offers().map(|(offer, _)| offer.clone()).collect();
+    let mut meeting = draft.agree(Approved::Limits);
+    town.organizer().entrust(&mut meeting, id("agent").0).unwrap();
+
+    let stored = serde_json::json!(meeting);
+    for (calendar, offer) in stored["calendars"].as_array().unwrap().iter().zip(offers) {
+        let mandate: schcp_auth::Mandate = calendar["mandate"].as_str().unwrap().parse().unwrap();
+        let claims = mandate.verify_signatures().unwrap().links()[0].clone();
+        let expected = Constraints {
+            offer_sha256: Some(offer.sha256()),
+            max_price: offer.claims().total,
+            ..Constraints::default()
+        };
+        assert_eq!(claims.constraints, Some(expected));
+        assert_eq!(claims.exp.instant(), at("11:00") + Duration::days(7));
+    }
+    assistant(&town).advance(&mut meeting).await.unwrap();
+    town.accept("two").await;
+    assistant(&town).advance(&mut meeting).await.unwrap();
+    assert_eq!(meeting.stage(), schcp_client::Stage::Confirmed);
 }
