@@ -12,17 +12,29 @@ PARSER = tree_sitter.Parser(tree_sitter.Language(tree_sitter_rust.language()))
 RESULTS = re.compile(r"(Ok\()?(\(\)|true|false|None|vec!\[\])\)?|::std::iter::empty\(\)")
 CHECKS = {b"require_", b"ensure", b"agreed"}
 
-# Appended to each crate. With TRACE set, it notes which functions a test reaches.
+# A condition that may do more than give its value, so that a mutant with the same value could still differ.
+HAS_EFFECTS = re.compile(rb"\?|\.await|\blet\b|insert|remove|take|next|pop")
+
+# Appended to each crate. With no mutant on, it notes in TRACE those that a test could tell apart.
 SWITCH = """
-fn mutant(function: &str) -> usize {
-    use std::{collections::BTreeSet, env::var, fs::File, io::Write, sync::*};
+fn mutant() -> usize {
+    use std::{env::var, sync::LazyLock};
     static CHOSEN: LazyLock<usize> = LazyLock::new(|| var("MUTANT").unwrap().parse().unwrap());
-    static SEEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
-    if *CHOSEN == 0 && SEEN.lock().unwrap().insert(function.into()) {
-        let mut trace = File::options().append(true).open(var("TRACE").unwrap()).unwrap();
-        trace.write_all(format!("{function}\\n").as_bytes()).unwrap();
-    }
     *CHOSEN
+}
+fn reached(number: usize) {
+    use std::{env::var, fs::File, io::Write, sync::atomic::*};
+    static SEEN: [AtomicBool; 1 << 16] = [const { AtomicBool::new(false) }; 1 << 16];
+    if !SEEN[number].swap(true, Ordering::Relaxed) && mutant() == 0 {
+        let mut trace = File::options().append(true).open(var("TRACE").unwrap()).unwrap();
+        trace.write_all(format!("{number}\\n").as_bytes()).unwrap();
+    }
+}
+fn compared(number: usize, mutated: bool, real: bool) -> bool {
+    if mutated != real {
+        reached(number);
+    }
+    real
 }
 """
 
@@ -112,6 +124,38 @@ def find(tree, path, listed):
             yield Mutant(name, node.start_point.row + 1, f"{path}:{function.start_byte}", function, edits)
 
 
+def statement_start(mutant: Mutant) -> int:
+    """Where the innermost statement that holds the mutant begins."""
+    body = mutant.function.child_by_field_name("body")
+    node = body.descendant_for_byte_range(*mutant.edits[0][:2])
+    if node == body:
+        return body.start_byte + 1
+    while node.parent.type != "block":
+        node = node.parent
+    while node.prev_sibling.type == "attribute_item":
+        node = node.prev_sibling
+    return node.start_byte
+
+
+def probed(source: bytes, mutants: list[Mutant]) -> bytes:
+    """The real body of their function, which notes each mutant where it could make a difference."""
+    insertions = []  # (offset, rank, text). At one offset, statements go first and then the outer calls.
+    for mutant in mutants:
+        start, end, text = mutant.edits[0]
+        is_condition = text in ("true", "false") and ": return " not in mutant.name
+        if is_condition and not HAS_EFFECTS.search(source[start:end]):
+            insertions.append((start, -end, f"crate::compared({mutant.number}, {text}, "))
+            insertions.append((end, -end, ")"))
+        else:
+            insertions.append((statement_start(mutant), -len(source), f"crate::reached({mutant.number}); "))
+    done, body_end = mutants[0].function.child_by_field_name("body").byte_range
+    body = b""
+    for offset, _, text in sorted(insertions):
+        body += source[done:offset] + text.encode()
+        done = offset
+    return body + source[done:body_end]
+
+
 def switched(source, mutants):
     """`source` with each body as a `match` over its mutants, and the lines that each takes."""
     by_function, lines, text, done = defaultdict(list), {}, b"", 0
@@ -123,7 +167,7 @@ def switched(source, mutants):
         # Each arm's closures have types of their own.
         is_iterator = field("return_type") and re.match(rb"impl \w*Iterator", field("return_type").text)
         arm = b"%s => (%s).collect::<Vec<_>>().into_iter(),\n" if is_iterator else b"%s => %s,\n"
-        text += source[done:start] + b'{ match crate::mutant("%s") {\n' % group[0].place.encode()
+        text += source[done:start] + b"{ match crate::mutant() {\n"
         for mutant in group:
             body = source[:end]
             for first, last, replacement in mutant.edits:
@@ -131,5 +175,5 @@ def switched(source, mutants):
             before = text.count(b"\n")
             text += arm % (b"%d" % mutant.number, body[start:])
             lines.update({line + 1: mutant for line in range(before, text.count(b"\n"))})
-        text, done = text + arm % (b"_", source[start:end]) + b"} }", end
+        text, done = text + arm % (b"_", probed(source, group)) + b"} }", end
     return text + source[done:], lines
