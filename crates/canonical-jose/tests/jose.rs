@@ -114,4 +114,6 @@ fn a_token_points_to_its_key_as_asked_and_stops_at_its_limit() {
     assert_eq!((header.kid, header.jwk), (Some(key().public_key().thumbprint().to_string()), None));
     assert!(UnverifiedJwt::<Note<203>>::parse(&token).is_ok());
     assert_eq!(UnverifiedJwt::<Note<202>>::parse(&token).err(), Some(JwtError::TooLarge(202)));
+    let too_long = key().sign_jwt(&Note::<202>("text".into()), KeyHint::Kid);
+    assert_eq!(too_long, Err(JwtError::TooLarge(202)));
 }

@@ -161,3 +161,19 @@ fn an_error_quotes_only_the_start_of_a_long_value() {
         assert!(error.to_string().len() < 1100 && !error.is_too_large(), "{error}");
     }
 }
+
+#[test]
+fn too_many_values_are_too_large_and_no_other_fault_is() {
+    let many = format!("[{}0]", "0,".repeat(3 << 20));
+    let error = Json::parse(many.as_bytes()).map(drop).unwrap_err();
+    assert!(error.is_too_large() && error.to_string().contains("128 MiB"), "{error}");
+    assert!(!Json::parse(b"[0,").unwrap_err().is_too_large());
+}
+
+#[test]
+fn a_digest_of_pieces_is_that_of_the_whole() {
+    let mut hasher = canonical_jose::Sha256Hasher::default();
+    hasher.update("a");
+    hasher.update("bc");
+    assert_eq!(hasher.finish(), Sha256Digest::of("abc"));
+}

@@ -2,7 +2,8 @@
 
 use crawlcheck_conformance::issuer::{Question, sign, test_key, test_keys};
 use crawlcheck_guard::{
-    AuditEntry, Code, Decision, Method, Nonce, Receipt, Request, Timestamp, Unverified, Verdict,
+    AuditEntry, Code, Decision, MAX_RECEIPT_BYTES, Method, Nonce, Receipt, Request, Timestamp,
+    Unverified, Verdict,
 };
 use serde_json::{Value, json};
 
@@ -12,7 +13,7 @@ fn now() -> Timestamp {
 
 /// The entry for `decision`, from a caller who gives this answer to a warning or a question.
 fn written(decision: Decision, agrees: bool) -> Value {
-    let request = Request::url(Method::Get, "https://a.example/page".parse().unwrap());
+    let request = Request::url(Method::Get, "https://a.example/page?key=secret".parse().unwrap());
     let (request, nonce) = (request.allow_warn(agrees), Nonce::from_random([0; 16]));
     let question: Question = serde_json::from_slice(&request.preflight_body(&nonce)).unwrap();
     let reply = json!(sign(&test_key("decisions"), question.answer(decision, now()))).to_string();
@@ -63,6 +64,7 @@ fn an_edit_cannot_make_a_receipt_permit_more() {
     let other_page = json!({ "method": "GET", "url": "https://a.example/other" });
     for (decision, changes, code) in [
         (Decision::Allow, json!({ "v": 2 }), Code::WrongVersion),
+        (Decision::Allow, json!({ "reason": "x".repeat(4 * MAX_RECEIPT_BYTES) }), Code::TooLarge),
         (Decision::Allow, json!({ "receipt": null }), Code::Unsigned),
         (Decision::Allow, json!({ "domain": "b.example" }), Code::DomainMismatch),
         (Decision::Allow, json!({ "operation": other_page }), Code::OperationMismatch),
@@ -74,7 +76,7 @@ fn an_edit_cannot_make_a_receipt_permit_more() {
     ] {
         let mut entry = written(decision, true);
         entry.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        assert_eq!(read_back(&entry), Err(code), "{changes}");
+        assert_eq!(read_back(&entry), Err(code), "{:.200}", changes.to_string());
     }
 }
 

@@ -32,6 +32,7 @@ fn every_path_in_a_small_tree_leads_to_its_root_and_no_longer_or_shorter_one_fit
             let (root, path) = root_and_path(&leaves, index);
             let mut proof = InclusionProof { index: index as u64, size: size.into(), path };
             assert_eq!(proof.root(leaf), Some(root));
+            assert_eq!(InclusionProof { index: size.into(), ..proof.clone() }.root(leaf), None);
             proof.path.push(root);
             assert_eq!(proof.root(leaf), None);
             proof.path.truncate(proof.path.len().saturating_sub(2));
@@ -40,8 +41,8 @@ fn every_path_in_a_small_tree_leads_to_its_root_and_no_longer_or_shorter_one_fit
     }
 }
 
-/// An answer that is the third leaf of three, with the value at `pointer` changed before signing.
-fn verify(pointer: &str, value: Value) -> Result<Option<Inclusion>, Code> {
+/// The leaf of the answer in [`verify`].
+fn leaf() -> Sha256Digest {
     let logged = concat!(
         "\0",
         r#"{"actions":{"read":{"decision":"warn","doubts":["a","b"]},"v":{"decision":null,"doubts":[]}},"#,
@@ -49,9 +50,21 @@ fn verify(pointer: &str, value: Value) -> Result<Option<Inclusion>, Code> {
         r#""incident":"2026-11-01","log":"crawlcheck-resolve-log-v1","observed_at":"2026-11-02","#,
         r#""report":null,"status":"full"}"#,
     );
-    let leaf = Sha256Digest::of(logged);
-    let sibling = Sha256Digest::of("the first two leaves");
-    let head = json!({ "kind": "crawlcheck-log-sth", "batch": 7, "batch_size": 3, "batch_root": node(sibling, leaf) });
+    Sha256Digest::of(logged)
+}
+
+fn sibling() -> Sha256Digest {
+    Sha256Digest::of("the first two leaves")
+}
+
+/// A signed log head with the right root, which says that it has `batch_size` leaves.
+fn head(batch_size: u64) -> Value {
+    let head = json!({ "kind": "crawlcheck-log-sth", "batch": 7, "batch_size": batch_size, "batch_root": node(sibling(), leaf()) });
+    json!(sign(&test_key("documents"), head))
+}
+
+/// An answer that is the third leaf of three, with the value at `pointer` changed before signing.
+fn verify(pointer: &str, value: Value) -> Result<Option<Inclusion>, Code> {
     let mut answer = json!({
         "kind": "crawlcheck-resolve",
         "domain": "a.example",
@@ -63,8 +76,8 @@ fn verify(pointer: &str, value: Value) -> Result<Option<Inclusion>, Code> {
         "impersonation": { "verdict": "suspected" },
         "high_risk_fields": { "pending": [{ "field": "y" }, { "field": "x" }] },
         "transparency": {
-            "state": "included", "leaf_hash": leaf, "batch": 7, "batch_size": 3, "index": 2,
-            "path": [sibling], "sth": sign(&test_key("documents"), head),
+            "state": "included", "leaf_hash": leaf(), "batch": 7, "batch_size": 3, "index": 2,
+            "path": [sibling()], "sth": head(3),
         },
     });
     *answer.pointer_mut(pointer).unwrap() = value;
@@ -95,6 +108,7 @@ fn an_authentic_answer_is_refused_if_its_proof_is_wrong() {
         ("/transparency/index", json!(3), Err(Code::InclusionInvalid)),
         ("/transparency/batch", json!(8), Err(Code::InclusionInvalid)),
         ("/transparency/batch_size", json!(4), Err(Code::InclusionInvalid)),
+        ("/transparency/sth", head(4), Err(Code::InclusionInvalid)),
         ("/transparency/sth", Value::Null, Err(Code::InclusionInvalid)),
     ] {
         assert_eq!(verify(pointer, value.clone()), outcome, "{pointer} {value}");

@@ -5,8 +5,8 @@ use crawlcheck_conformance::issuer::{Question, sign, test_key, test_keys};
 use crawlcheck_guard::Acceptance::{Bound, ExpectedPurpose};
 use crawlcheck_guard::{
     Acceptance, Action, Code, Decision, Directory, Domain, Keys, MAX_DOCUMENT_BYTES,
-    MAX_RECEIPT_BYTES, McpServer, Method, Nonce, OnWarn, Policy, Receipt, Request, Rotation,
-    SiteUrl, Template, Timestamp, ToolCall, Unverified,
+    MAX_RECEIPT_BYTES, McpServer, Method, Nonce, OnWarn, Policy, Receipt, Request, Revocations,
+    Rotation, SiteUrl, Template, Timestamp, ToolCall, Unverified,
 };
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -28,10 +28,11 @@ fn keys(entries: &[(&str, Value)]) -> Keys {
         entry["nbf"] = start.clone();
         entry
     };
-    let other_type = json!({ "kty": "RSA", "n": "AQ", "e": "AQAB" });
-    parse_keys(
-        &json!({ "keys": entries.iter().map(entry).chain([other_type]).collect::<Vec<_>>() }),
-    )
+    let other_types = [
+        json!({ "kty": "RSA", "n": "AQ", "e": "AQAB" }),
+        json!({ "kty": "OKP", "crv": "X25519", "x": "AQ" }),
+    ];
+    parse_keys(&json!({ "keys": entries.iter().map(entry).chain(other_types).collect::<Vec<_>>() }))
 }
 
 fn verify(keys: &Keys, signer: &str, body: Value) -> Result<Acceptance, Code> {
@@ -132,9 +133,14 @@ fn a_damaged_key_file_is_refused_whole() {
     let mut misdated = key.clone();
     misdated["nbf"] = json!("soon");
     let curveless = json!({ "keys": [{ "kty": "OKP", "x": key["x"] }] });
-    for directory in
-        [json!({}), curveless, json!({ "keys": [key, key] }), json!({ "keys": [misdated] })]
-    {
+    let typeless = json!({ "keys": [{ "crv": "Ed25519", "x": key["x"] }] });
+    for directory in [
+        json!({}),
+        curveless,
+        typeless,
+        json!({ "keys": [key, key] }),
+        json!({ "keys": [misdated] }),
+    ] {
         assert_eq!(
             Directory::parse(directory.to_string().as_bytes()).unwrap_err().code(),
             Code::Malformed
@@ -344,4 +350,19 @@ fn a_unix_time_is_in_seconds_below_ten_to_the_eleventh() {
     assert_eq!(signed_at(1_790_812_800, "2026-09-30T23:59:59Z"), Err(Code::KeyNotYetActive));
     assert_eq!(signed_at(99_999_999_999, "2026-10-01T00:00:00Z"), Err(Code::KeyNotYetActive));
     assert_eq!(signed_at(100_000_000_000, "2026-10-01T00:00:00Z"), Ok(ExpectedPurpose));
+}
+
+#[test]
+fn a_stored_list_keeps_its_time_though_empty_and_is_damaged_without_one() {
+    let read = |as_of: &str, lines: &str| {
+        let blank = Revocations::default().to_stored("issuer");
+        let format = blank.lines().next().unwrap();
+        let text = format!("{format}\nissuer\n{as_of}\n{lines}");
+        let stored = format!("{text}{}\n", Sha256Digest::of(&text));
+        Revocations::from_stored(stored.as_bytes(), "issuer").map(|held| held.as_of())
+    };
+    assert_eq!(read("", "").unwrap(), None);
+    assert_eq!(read("2026-12-01T12:00:00Z", "").unwrap(), Some(now()));
+    let undated = read("", "a.example\tread\tfraud\n").unwrap_err();
+    assert!(undated.to_string().contains("cut short, altered or not a store"), "{undated}");
 }

@@ -45,7 +45,15 @@ fn each_form_gives_the_same_instant() {
 
 #[test]
 fn an_unreadable_date_costs_only_its_own_key() {
-    for stop in [json!(""), json!("last week"), json!("2026-13-45"), json!(true), json!({})] {
+    for stop in [
+        json!(""),
+        json!("last week"),
+        json!("2026-13-45"),
+        json!("2026-10-05 or so"),
+        json!("2026-10-05?"),
+        json!(true),
+        json!({}),
+    ] {
         let alone = json!({ "stopped_signing_at": stop });
         assert_eq!(verify(alone, midnight()), Err(Code::KeyRetired), "{stop}");
         let with_another = json!({ "stopped_signing_at": stop, "retired_at": "2026-10-05" });

@@ -30,17 +30,17 @@ fn query_sent(request: &Request) -> String {
     body["operation"]["url"].as_str().unwrap().split_once('?').unwrap().1.to_owned()
 }
 
-fn receipt_for(query: &str) -> Receipt {
+fn receipt_for(query: &str, decision: Decision) -> Receipt {
     let operation = json!({ "method": "GET", "url": format!("https://a.example/p?{query}") });
     let question = json!({ "domain": "a.example", "action": "read", "nonce": nonce(), "operation": operation });
     let question: Question = serde_json::from_value(question).unwrap();
-    let reply = json!(sign(&test_key("decisions"), question.answer(Decision::Allow, now())));
+    let reply = json!(sign(&test_key("decisions"), question.answer(decision, now())));
     Receipt::verify(reply.to_string().as_bytes(), &test_keys(), now()).unwrap()
 }
 
 #[test]
 fn a_credentials_value_is_hidden_and_every_other_byte_stays() {
-    let names = "api_key apiKey APIKEY api%5Fkey key subscription-key auth[key] token access_token \
+    let names = "api_key apiKey APIKEY api%5Fkey key subscription-key SUBSCRIPTION-KEY userKey auth[key] token access_token \
         __token__ client_secret password code sig X-Amz-Signature X-Amz-Credential \
         X-Amz-Security-Token AWSAccessKeyId X-Goog-Signature PHPSESSID";
     for name in names.split_whitespace() {
@@ -91,10 +91,23 @@ fn a_guard_wants_exactly_what_it_named_and_an_audit_also_takes_the_whole_url() {
         ("key=hunter2", "key=hunter2", mismatch, Ok(())),
         ("key=hidden", "key=hunter2", mismatch, mismatch),
     ] {
-        let receipt = receipt_for(named);
+        let receipt = receipt_for(named, Decision::Allow);
         let audit = receipt.audit(&get(asked), None, now());
         assert_eq!(audit.map_err(|refusal| refusal.code()), audited, "{named} {asked}");
         let check = receipt.check(&get(asked), &nonce(), now());
         assert_eq!(check.map(drop).map_err(|refusal| refusal.code()), checked, "{named} {asked}");
+    }
+}
+
+#[test]
+fn an_audit_of_the_whole_url_still_checks_the_time_and_the_decision() {
+    let tomorrow = now() + chrono::TimeDelta::days(1);
+    for (decision, at, code) in [
+        (Decision::Allow, tomorrow, Code::Expired),
+        (Decision::Block, now(), Code::DecisionBlock),
+        (Decision::RequireConfirmation, now(), Code::ConfirmationMissing),
+    ] {
+        let audit = receipt_for("key=hunter2", decision).audit(&get("key=hunter2"), None, at);
+        assert_eq!(audit.unwrap_err().code(), code);
     }
 }

@@ -521,3 +521,47 @@ fn an_observing_gate_reports_a_call_once_and_lets_it_through() {
     assert_eq!(bench.reports.len(), 2, "{:?}", bench.reports);
     assert!(bench.reports[1].starts_with("a call: tool_unlocked"));
 }
+
+#[test]
+fn a_list_that_cannot_be_read_is_left_to_the_server_only_by_an_observing_gate() {
+    let gate = Gate::observing(lock_of(&approved(), None), [1; 16]);
+    let mut bench = Bench { gate, ..Bench::approving() };
+    bench.client(json!({ "id": 1, "method": "tools/list" }));
+    bench.page("null");
+    assert_eq!(bench.to_server.pop().unwrap()["id"], 1);
+
+    // The server's own error holds no tools, so either kind of gate passes it on.
+    let mut bench = Bench::approving();
+    bench.client(json!({ "id": 1, "method": "tools/list" }));
+    let id = bench.to_server.pop().unwrap()["id"].clone();
+    bench.server(json!({ "id": id, "error": { "code": -32022 } }));
+    assert_eq!(bench.to_client[0]["error"]["code"], -32022);
+    assert!(bench.to_server.is_empty());
+}
+
+#[test]
+fn only_a_cancellation_cancels_and_a_servers_own_request_state_passes() {
+    let mut bench = Bench::approving();
+    bench.shown(&approved());
+    let params = json!({ "name": "a", "requestState": "the server's" });
+    let batch = json!([
+        { "id": 2, "method": "tools/call", "params": params },
+        { "method": "notifications/other", "params": { "requestId": 2 } },
+    ]);
+    for message in Message::parse(batch.to_string().as_bytes()).unwrap() {
+        bench.act(|gate| gate.client_sent(message));
+    }
+    let ticket = bench.vetting[0].ticket;
+    bench.act(|gate| gate.clear(ticket));
+    assert_eq!(bench.to_server[1]["params"], params);
+}
+
+#[test]
+fn a_result_is_never_relabelled_as_the_answer_to_another_request() {
+    let id = message(json!({ "id": 7, "method": "ping" })).request_id().unwrap().clone();
+    let result = message(json!({ "id": 7, "result": {} }));
+    assert_eq!(result.response_id(), Some(&id));
+    assert!(result.into_error_for(id.clone()).is_none());
+    let error = message(json!({ "error": { "code": 1 } })).into_error_for(id).unwrap();
+    assert_eq!(json_of(error)["id"], 7);
+}

@@ -5,7 +5,7 @@ use http::{HeaderValue, Request};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use schcp_auth::{
-    Action, Grant, Mandate, Nonce, TargetUri, Verifier, header, sign_request, verify_request,
+    Action, Grant, Mandate, Nonce, Route, TargetUri, Verifier, header, sign_request, verify_request,
 };
 use schcp_types::{Code, Duration, Endpoint, Reason, Scope, Timestamp};
 
@@ -77,7 +77,7 @@ fn delegating_narrows_and_fails_where_a_host_would_refuse() {
     assert_eq!(verified.allows(&Action::Release), Ok(()));
     assert!(
         verified
-            .reaches(&schcp_auth::Route::Cancel("b".parse().unwrap()))
+            .reaches(&Route::Cancel("b".parse().unwrap()))
             .unwrap_err()
             .is(Reason::ScopeMissing)
     );
@@ -183,7 +183,7 @@ fn components_are_those_of_rfc_9421_and_no_others() {
     let many =
         |count| (0..count).map(|n| format!(r#""x";key="k{n}""#)).collect::<Vec<_>>().join(" ");
     assert!(base(&many(32)).is_ok());
-    for components in [&many(33), r#""X""#, r#""@method";key="a""#] {
+    for components in [&many(33), r#""X""#, r#""@method";key="a""#, r#""x";key="k7";sf"#] {
         assert!(base(components).unwrap_err().is(Reason::MalformedSignature), "{components}");
     }
 }
@@ -227,4 +227,53 @@ fn a_grant_keeps_its_limits_and_a_root_has_no_parent() {
     let orphan: Mandate =
         key(1).sign_jwt(&claims, canonical_jose::KeyHint::Jwk).unwrap().parse().unwrap();
     assert!(orphan.verify_signatures().unwrap_err().is(Reason::ChainInvalid));
+}
+
+#[test]
+fn a_mandate_is_admitted_only_from_its_holder_and_allows_only_its_scope() {
+    let (request, target) = signed();
+    let signed = verify_request(&request, &target, now()).unwrap();
+    let verifier = Verifier { endpoint: &endpoint(), allow_wildcard: false };
+    let given_to = |agent| {
+        let mandate = grant("root", agent, &[Scope::Cancel]).sign(&key(1)).unwrap();
+        verifier.verify(&mandate, &signed, now())
+    };
+    assert!(given_to(3).unwrap_err().is(Reason::WrongHolder));
+    assert!(given_to(2).unwrap().allows(&Action::Release).unwrap_err().is(Reason::ScopeMissing));
+}
+
+#[test]
+fn an_agent_is_answerable_for_what_its_delegate_makes() {
+    let root = grant("root", 2, &[Scope::Hold, Scope::Delegate]).sign(&key(1)).unwrap();
+    let chain = grant("child", 3, &[Scope::Hold]).delegate(&root, &key(2)).unwrap();
+    let delegated_by =
+        |mandate: Mandate| mandate.verify_signatures().unwrap().made_by().delegated_by;
+    assert_eq!([root, chain].map(delegated_by), [None, Some(key(2).public_key().thumbprint())]);
+}
+
+#[test]
+fn each_route_says_what_it_asks_of_a_request() {
+    for (line, needs_mandate, writes, is_for_meetings, kibibytes) in [
+        ("POST /availability", false, false, false, 64),
+        ("POST /holds", true, true, false, 64),
+        ("DELETE /holds/h", true, true, false, 64),
+        ("POST /holds/h/confirm", true, true, false, 64),
+        ("GET /bookings/b", true, false, false, 64),
+        ("POST /bookings/b/cancel", true, true, false, 64),
+        ("POST /bookings/b/change-offer", true, true, false, 64),
+        ("POST /bookings/b/change", true, true, false, 64),
+        ("POST /bookings/b/accept", true, true, true, 64),
+        ("POST /bookings/b/commit", true, true, true, 256),
+        ("POST /bookings/b/revise", true, true, true, 64),
+    ] {
+        let (method, path) = line.split_once(' ').unwrap();
+        let route = Route::at(path).unwrap();
+        assert_eq!(route.method(), method);
+        assert_eq!(route.needs_mandate(), needs_mandate, "{line}");
+        assert_eq!(route.writes(), writes, "{line}");
+        assert_eq!(route.is_for_meetings(), is_for_meetings, "{line}");
+        assert_eq!(route.max_body_bytes(), kibibytes << 10, "{line}");
+        assert_eq!(route.booking().is_some(), path.starts_with("/bookings/b"), "{line}");
+    }
+    assert_eq!(Route::at("/bookings/b/cancel/more"), None);
 }

@@ -433,6 +433,40 @@ fn a_party_has_a_share_of_the_service_and_of_the_host_and_may_fill_one_sitting()
 }
 
 #[test]
+fn a_week_that_is_nearly_all_blocked_allows_two_whichever_end_is_free() {
+    let host = host("UTC", WEEKDAYS, HOUR);
+    for (closed, starts) in [
+        (at("05-24T00:00")..at("06-07T00:00"), TWO_DAYS),
+        (at("06-12T00:00")..at("06-26T00:00"), ["06-11T16:00", "06-10T16:00"]),
+    ] {
+        let blocked = [Blocked::new(None, [closed])];
+        assert_eq!(share_of(&host, Vec::new(), &starts, &blocked, 1), 4, "{starts:?}");
+    }
+}
+
+#[test]
+fn the_last_week_before_the_horizon_counts_whole_and_a_block_moves_no_place_into_it() {
+    let host = host("UTC", WEEKDAYS, &format!("{HOUR}\nhorizon = 'PT86H'\nmin_notice = 'PT0S'"));
+    let blocked = [Blocked::new(None, [at("01-04T12:00")..at("01-04T14:00")])];
+    // Eight on Friday, and on Monday 09:00, 10:00, 11:00 and 14:00.
+    assert_eq!(share_of(&host, Vec::new(), &["01-04T09:00", "01-04T10:00"], &blocked, 1), 12);
+}
+
+#[test]
+fn a_room_that_only_goes_with_a_practitioner_adds_nothing_to_a_share() {
+    let top = format!(
+        "{WEEKDAYS}\nresources = [{{ id = 'a' }}, {{ id = 'b' }}, {{ id = 'room', capacity = 9 }}]"
+    );
+    let services = format!(
+        "{HOUR}\nneeds = [['a'], ['room']]
+        [[services]]\nid = 'other'\nname = 'O'\n{HOUR}\nresources = ['b']"
+    );
+    let host = host("UTC", &top, &services);
+    let had = vec![claim_at(&host, "other", at("06-07T09:00")); 20];
+    assert_eq!(share_of(&host, had, &TWO_DAYS, &[], 3), 80 / 3 - 20);
+}
+
+#[test]
 fn starts_step_from_each_resources_own_opening() {
     let open = "hours = { mon = '09:00-17:00' }";
     let with = |resources: &str| host("UTC", &format!("{open}\nresources = [{resources}]"), HOUR);

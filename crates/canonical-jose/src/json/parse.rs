@@ -244,3 +244,33 @@ impl<'a> Visitor<'a> for Name<'_, 'a> {
         self.0.push((Cow::Owned(name.to_owned()), Json(Node::Null)))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What is spent once `text` is read, from a start of `spent`. `None` if it is refused.
+    fn spent_after(spent: usize, text: &str) -> Option<usize> {
+        let mut builder = Builder { spent, ..Builder::new(text) };
+        builder.deserialize(&mut serde_json::Deserializer::from_str(text)).ok()?;
+        Some(builder.spent)
+    }
+
+    // Through the public API, each case would have to fill the whole limit.
+    #[test]
+    fn every_allocation_counts_against_the_limit() {
+        let item = size_of::<Json<'_>>();
+        let member = size_of::<Member<'_>>();
+        let past_the_stack = format!("[{}]", ["null"; 47].join(","));
+        for (text, bytes, allocations) in [
+            (r#""abc\n""#, 4, 1),
+            ("[null,null,null]", 3 * item, 1),
+            (r#"{"abc\n":null,"b":"borrowed","c":null}"#, 4 + 3 * member, 2),
+            (&past_the_stack, 24 * member + 47 * item, 2),
+        ] {
+            let room = MAX_TREE_BYTES - bytes - allocations * ALLOCATION_BYTES;
+            assert_eq!(spent_after(room, text), Some(MAX_TREE_BYTES), "{text}");
+            assert_eq!(spent_after(room + 1, text), None, "{text}");
+        }
+    }
+}

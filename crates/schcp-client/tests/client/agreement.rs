@@ -1,7 +1,7 @@
 //! What a host signs never changes what the guest agreed to.
 
 use canonical_jose::Sha256Digest;
-use schcp_client::{Booker, Booking, Error, Standing, Terms};
+use schcp_client::{Booker, Booking, DiscoveryError, Error, RequestError, Standing, Terms};
 use schcp_contracts::Fault;
 use schcp_types::BookingStatus::{Cancelled, Confirmed, Declined, PendingHost};
 use schcp_types::Duration;
@@ -306,4 +306,23 @@ async fn a_first_release_file_keeps_its_waiting_move_and_gives_up_terms_that_it_
     let adopted = as_first_released(&booking);
     assert_eq!(adopted.standing(), Standing::Changed);
     assert_eq!(summary(&adopted.terms()), "12:00 for 56.50 CAD");
+}
+
+#[tokio::test]
+async fn a_booking_starts_from_no_change_offer_and_follows_no_other_host() {
+    let shop = Shop::new("");
+    let person = shop.person();
+    let mut booking = shop.book(&person, "10:00").await;
+    let change = booking.propose_move(&person, at("12:00")).await.unwrap().unwrap();
+    let outcome = Booking::new(&person, &change, Default::default());
+    assert_eq!(outcome.unwrap_err(), RequestError::ChangeOffer.into());
+
+    // The person has the host's document for an hour.
+    shop.edit_file("id = 'shop'", "id = 'other'");
+    shop.wait(Duration::minutes(60)).await;
+    let outcome = booking.refresh(&person).await;
+    assert!(
+        matches!(outcome, Err(Error::Discovery(DiscoveryError::HostChanged(_)))),
+        "{outcome:?}"
+    );
 }

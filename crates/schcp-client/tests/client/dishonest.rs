@@ -1,13 +1,13 @@
 //! The client against a host that cannot be trusted.
 
 use canonical_jose::Sha256Digest;
-use schcp_client::Error;
+use schcp_client::{Agent, Error};
 use schcp_contracts::Fault;
 use schcp_types::{AvailabilityRequest, Constraints, Reason};
 use serde_json::{Value, json};
 
 use crate::lies::{fault, lied_to, resign};
-use crate::shop::{EVERY_SCOPE, Shop, at, book, hold, key};
+use crate::shop::{EVERY_SCOPE, Shop, at, book, hold, key, refused};
 
 /// A hold and its offer, altered alike so that they still agree.
 fn altered_hold(changes: Value) -> impl Fn(&mut Value) {
@@ -110,4 +110,26 @@ async fn a_page_of_other_slots_is_rejected() {
         let page = lied_to(&shop, "/availability", edit).await.availability(&request).await;
         assert_eq!(fault(page), Fault::TermsMismatch, "{changes}");
     }
+}
+
+#[tokio::test]
+async fn an_agent_keeps_to_its_mandate_though_the_host_would_not_hold_it_to_that() {
+    let shop = Shop::new("");
+    let limits = Constraints { max_price: "120 CAD".parse().ok(), ..Constraints::default() };
+    let capped = shop.mandate("capped", EVERY_SCOPE, limits);
+    let dear = json!({ "amount": "500.00", "currency": "CAD" });
+    let raise =
+        || altered_hold(json!({ "total": dear, "lines": [{ "label": "All", "amount": dear }] }));
+    let is_over_limit =
+        |error| matches!(error, Error::NotAllowed(refusal) if refusal.is(Reason::PriceLimit));
+
+    let agent =
+        lied_to(&shop, "/change-offer", raise()).await.with_mandate(capped.clone()).unwrap();
+    let booked = book(&agent, "10:00").await.unwrap();
+    assert!(is_over_limit(agent.propose_change(&booked, at("12:00")).await.unwrap_err()));
+    let offer = hold(&lied_to(&shop, "/holds", raise()).await, "14:00").await.unwrap();
+    assert!(is_over_limit(agent.confirm(&offer, None).await.unwrap_err()));
+
+    let stranger = Agent::new(shop.client(shop.clone()), shop.host().await, key("stranger"));
+    assert_eq!(refused(stranger.with_mandate(capped).map(drop)), Reason::WrongHolder);
 }

@@ -9,7 +9,7 @@ use schcp_types::{Approved, Constraints, Duration, MeetingClaims, Place, PlaceKi
 use serde_json::{Value, json};
 
 use crate::lies::{Edited, fault, lied_to, receipt_saying};
-use crate::shop::{EVERY_SCOPE, Shop, book, hold, id, key, refused};
+use crate::shop::{EVERY_SCOPE, Shop, at, book, hold, id, key, refused};
 
 #[tokio::test]
 async fn a_receipt_on_other_terms_is_rejected() {
@@ -106,7 +106,16 @@ async fn a_receipt_for_another_contract_or_stage_of_a_meeting_is_rejected() {
     let revised = Contract::issue(revised, &person).unwrap();
     let other_revision = saying(json!({ "/booking/meeting_revision/contract_sha256": other }));
     assert_eq!(fault(other_revision.revise(&confirmed, &revised).await), TermsMismatch);
+    let other_booking = saying(json!({ "/booking/booking_id": "other" }));
+    assert_eq!(fault(other_booking.revise(&confirmed, &revised).await), WrongBooking);
     honest.revise(&confirmed, &revised).await.unwrap();
+
+    // A second withdrawal is at the same sequence as the first, and must not get its stored answer.
+    honest.revise(&confirmed, &contract).await.unwrap();
+    let third = MeetingClaims { revision: 3, ..contract.claims().clone() };
+    honest.revise(&confirmed, &Contract::issue(third, &person).unwrap()).await.unwrap();
+    honest.revise(&confirmed, &contract).await.unwrap();
+    assert_eq!(honest.read(&confirmed).await.unwrap().booking().meeting_revision, None);
 }
 
 #[tokio::test]
@@ -138,4 +147,22 @@ async fn a_withdrawn_key_is_believed_for_an_hour_at_most() {
     thief.read(&booked).await.unwrap();
     shop.wait(Duration::minutes(1)).await;
     assert_eq!(fault(thief.read(&booked).await), UnknownKey);
+}
+
+#[tokio::test]
+async fn the_answer_to_a_move_must_follow_the_booking_and_stand_on_the_offer() {
+    for (settings, changes) in [
+        ("", json!({ "/booking/sequence": 0 })),
+        ("", json!({ "/booking/total/amount": "999.00" })),
+        ("", json!({ "/booking/status": "cancelled" })),
+        ("approval = 'host'", json!({ "/booking/proposal/slot/start": at("12:30") })),
+    ] {
+        let shop = Shop::new(settings);
+        let agent = lied_to(&shop, "/change", receipt_saying("host", changes.clone())).await;
+        let made = book(&agent, "10:00").await.unwrap();
+        shop.answer(true).await;
+        let booked = agent.read(&made).await.unwrap();
+        let offer = agent.propose_change(&booked, at("12:00")).await.unwrap();
+        assert_eq!(fault(agent.accept_change(&booked, &offer).await), TermsMismatch, "{changes}");
+    }
 }

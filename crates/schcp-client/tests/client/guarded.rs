@@ -207,3 +207,14 @@ async fn a_hold_that_needed_nobody_is_no_yes() {
     scene.mock.decide(SHOP.parse().unwrap(), Decision::RequireConfirmation);
     assert_eq!(code(agent.confirm(&offer, None).await), Code::ConfirmationDeclined);
 }
+
+#[tokio::test]
+async fn a_question_that_nobody_could_be_asked_is_no_yes() {
+    let scene = Scene::new(0).await;
+    scene.mock.decide(SHOP.parse().unwrap(), Decision::RequireConfirmation);
+    let unattended = Guard::builder().base(scene.mock.url().clone()).build().unwrap();
+    let client = scene.client.clone().with_guard(unattended, false);
+    for _ in 0..2 {
+        assert_eq!(code(client.discover(&SHOP.parse().unwrap()).await), Code::ConfirmationMissing);
+    }
+}

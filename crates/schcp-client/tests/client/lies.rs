@@ -4,6 +4,7 @@ use canonical_jose::{JwsHeader, UnverifiedJws};
 use public_http::{Request, Response, Sending, Transport};
 use schcp_client::{Agent, Error};
 use schcp_contracts::Fault;
+use schcp_types::{Reason, Refusal};
 use serde_json::Value;
 
 use crate::shop::{Shop, key};
@@ -22,6 +23,21 @@ impl<T: Transport, F: Fn(&mut Value) + Send + Sync + 'static> Transport for Edit
             }
             Ok(Response { body: axum::body::Bytes::from(body.to_string()).into(), ..response })
         })
+    }
+}
+
+/// The real host, but for one route, which it refuses without doing anything.
+pub(crate) struct Refusing<T>(pub(crate) T, pub(crate) &'static str, pub(crate) Reason);
+
+impl<T: Transport> Transport for Refusing<T> {
+    fn send(&self, request: Request) -> Sending<'_> {
+        if !request.url.path().ends_with(self.1) {
+            return self.0.send(request);
+        }
+        let status = self.2.code().status().try_into().unwrap();
+        let body = serde_json::to_vec(&Refusal::new(self.2, "no")).unwrap();
+        let body = axum::body::Bytes::from(body).into();
+        Box::pin(async move { Ok(Response { status, headers: Default::default(), body }) })
     }
 }
 

@@ -1,12 +1,16 @@
 //! What a guest knows and does after an answer is lost, at hosts with either kind of booking id.
 
-use schcp_client::{Booker, Booking, Error, Standing};
-use schcp_types::BookingStatus::{Cancelled, Confirmed};
-use schcp_types::Duration;
+use std::sync::Mutex;
 
+use schcp_client::{Booker, Booking, Error, Standing};
+use schcp_types::BookingStatus::{Cancelled, Confirmed, Declined};
+use schcp_types::{Duration, Reason};
+use serde_json::{Value, json};
+
+use crate::lies::{Edited, Refusing};
 use crate::network::{Fate, Network};
 use crate::other_ids::Ids;
-use crate::shop::{Shop, at, stored};
+use crate::shop::{Shop, at, refused, stored};
 
 struct Scene {
     shop: Shop,
@@ -127,4 +131,61 @@ async fn a_move_whose_answer_was_lost_is_the_guests_own_whenever_it_lands() {
         assert_eq!(booking.standing(), Standing::Booked(Confirmed));
         assert_eq!((booking.terms().slot.start, booking.unanswered_move()), (at("12:00"), None));
     }
+}
+
+#[tokio::test]
+async fn a_hold_is_released_only_when_the_host_says_so_or_has_forgotten_it() {
+    let shop = Shop::new("");
+    let network = Network::new(Ids::OfItsOwn.at(&shop));
+    let person = shop.person_through(network.clone());
+    let mut booked = shop.book(&person, "08:00").await;
+    assert_eq!(booked.release(&person).await, Err(Error::Standing(Standing::Booked(Confirmed))));
+    booked.cancel(&person).await.unwrap();
+
+    let mut held = shop.decide(&person, "10:00").await;
+    network.once("", Fate::RequestLost);
+    assert!(matches!(held.release(&person).await, Err(Error::NoAnswer(_))));
+    assert_eq!(held.standing(), Standing::Held);
+    shop.wait(Duration::days(3)).await;
+    held.release(&person).await.unwrap();
+    assert_eq!(held.standing(), Standing::NeverBooked);
+
+    // Nothing is left to ask the host about.
+    network.choose_by(|_| Fate::RequestLost);
+    held.cancel(&person).await.unwrap();
+    held.refresh(&person).await.unwrap();
+}
+
+#[tokio::test]
+async fn a_release_that_gets_no_answer_does_not_send_the_confirmation_again() {
+    let Scene { shop, network, person, mut booking } =
+        unanswered(Ids::OfTheHold, Fate::RequestLost).await;
+    network.choose_by(|request| match request.method == http::Method::DELETE {
+        true => Fate::RequestLost,
+        false => Fate::Delivered,
+    });
+    assert!(matches!(booking.cancel(&person).await, Err(Error::NoAnswer(_))));
+    assert_eq!(network.count("confirm"), 1);
+    assert!(shop.view().await.bookings.is_empty());
+}
+
+#[tokio::test]
+async fn a_refusal_to_cancel_what_has_ended_is_believed_only_with_a_receipt() {
+    let shop = Shop::new("approval = 'host'");
+    let mut booking = shop.book(&shop.person(), "10:00").await;
+    let refusing = shop.person_through(Refusing(shop.clone(), "/cancel", Reason::BookingEnded));
+    assert_eq!(refused(booking.cancel(&refusing).await), Reason::BookingEnded);
+
+    // The owner declines just after the guest has read that it waits.
+    let waiting = Mutex::new(Some(json!(booking.receipt().unwrap().token())));
+    let read_too_soon = move |reply: &mut Value| {
+        if let Some(receipt) = reply.get_mut("receipt")
+            && let Some(earlier) = waiting.lock().unwrap().take()
+        {
+            *receipt = earlier;
+        }
+    };
+    shop.answer(false).await;
+    booking.cancel(&shop.person_through(Edited(shop.clone(), "", read_too_soon))).await.unwrap();
+    assert_eq!(booking.standing(), Standing::Booked(Declined));
 }

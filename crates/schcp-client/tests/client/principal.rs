@@ -6,7 +6,7 @@ use public_http::Transport;
 use schcp_client::{Booker, Booking, Error, Principal, Standing};
 use schcp_contracts::Fault;
 use schcp_types::BookingStatus::{Cancelled, Confirmed};
-use schcp_types::{Listed, Reason};
+use schcp_types::{Capability, Duration, Listed, Reason};
 use serde_json::{Value, json};
 
 use crate::lies::{Edited, fault, resign};
@@ -98,4 +98,14 @@ async fn a_person_does_not_accept_an_offer_that_was_made_to_another() {
     let stranger = Booker::for_person(shop.client(shop.clone()), key("stranger")).unwrap();
     let outcome = Booking::new(&stranger, &offered, Default::default());
     assert_eq!(outcome.unwrap_err(), Error::OtherPrincipal(id("person")));
+}
+
+#[tokio::test]
+async fn a_host_that_has_stopped_listing_is_not_asked_once_its_document_is_stale() {
+    let shop = Shop::new("");
+    let without = |document: &mut Value| document["capabilities"] = json!([]);
+    let principal = principal(&shop, Edited(shop.clone(), "/scheduling.json", without)).await;
+    shop.wait(Duration::minutes(60)).await;
+    let outcome = principal.sync(Listed::All, Vec::new(), &[]).await;
+    assert_eq!(outcome.unwrap_err(), Error::Unsupported(Capability::Listing));
 }

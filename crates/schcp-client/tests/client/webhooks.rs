@@ -1,13 +1,14 @@
 //! A booking that hears from its host, late, twice or falsely.
 
+use schcp_auth::{Nonce, sign_request};
 use schcp_client::{Booking, Error, Standing};
 use schcp_contracts::{Fault, MoveState, News, Receipt};
 use schcp_types::BookingStatus::Confirmed;
-use schcp_types::{Reason, Refusal};
+use schcp_types::{Duration, Reason, Refusal};
 use serde_json::json;
 
 use crate::lies::fault;
-use crate::shop::{Shop, at, move_to, stored};
+use crate::shop::{Shop, at, key, move_to, stored};
 
 /// The host's receipt for `booking` as it is now.
 async fn current(shop: &Shop, booking: &Booking) -> Receipt {
@@ -75,4 +76,24 @@ async fn a_webhook_that_misnames_a_moves_outcome_is_rejected_and_keeps_its_id_fr
     let true_news = news(&shop, "1", "change_declined", why, &dropped).await;
     booking.hear(&agent, &true_news).unwrap();
     assert_eq!(booking.last_waiting_move(), Some(MoveState::Dropped));
+}
+
+#[tokio::test]
+async fn a_webhook_under_a_withdrawn_key_is_believed_for_an_hour_at_most() {
+    let shop = Shop::new("");
+    let agent = shop.agent().await;
+    let receipt = current(&shop, &shop.book(&shop.person(), "10:00").await).await;
+    let body = json!({
+        "id": "1", "type": "booking.confirmed", "booking": receipt.booking(), "receipt": receipt.token(),
+    });
+    let receive = async || {
+        let url = "https://guest.example/hook";
+        let mut request = http::Request::post(url).body(body.to_string()).unwrap();
+        sign_request(&mut request, &key("host"), shop.now(), &Nonce::from_random([0; 16])).unwrap();
+        agent.receive(&url.parse().unwrap(), &request).await
+    };
+    shop.replace_key("next");
+    receive().await.unwrap();
+    shop.wait(Duration::minutes(60)).await;
+    assert_eq!(fault(receive().await), Fault::UnknownKey);
 }

@@ -1,8 +1,10 @@
 //! Each rule of spec §6 holds alone: every case here differs from a sound one in one thing.
 
 use canonical_jose::Sha256Digest;
-use schcp_contracts::Fault::{Inconsistent, TermsMismatch, WebhookMismatch, WrongBooking};
-use schcp_contracts::{News, Rejection};
+use schcp_contracts::Fault::{
+    Inconsistent, NotAgreed, TermsMismatch, WebhookMismatch, WrongBooking, WrongHost,
+};
+use schcp_contracts::{AcceptedOffer, ListPage, News, Rejection};
 
 use super::*;
 
@@ -260,4 +262,77 @@ fn a_yes_names_its_person_and_comes_at_most_a_minute_before_its_rule() {
     };
     assert!(by_rule_made_in(60).is_ok());
     assert!(by_rule_made_in(61).unwrap_err().is(Reason::AcceptanceInvalid));
+}
+
+#[test]
+fn a_move_that_was_seen_to_wait_may_go_on_waiting_only_as_it_was() {
+    let shown = with(json!({ "proposal": waiting(json!({})) }));
+    assert_eq!(fault(shown.continues(&shown, None)), None);
+    let another = change(json!({ "slot": slot(8) }));
+    let accepted = AcceptedOffer { offer: &another, consent: &consent("m") };
+    assert_eq!(fault(shown.continues(&shown, Some(accepted))), None);
+
+    let changes = json!({ "offer_sha256": hash(), "slot": slot(8), "consent": consent("another") });
+    for (name, value) in changes.as_object().unwrap() {
+        let later = with(json!({ "proposal": waiting(json!({ name: value })) }));
+        assert_eq!(fault(later.continues(&shown, None)), Some(NotAgreed), "{name}");
+    }
+}
+
+#[test]
+fn a_move_is_complete_only_as_it_waited_and_at_the_same_price() {
+    let shown = with(json!({ "proposal": waiting(json!({})) }));
+    let moved =
+        json!({ "offer_sha256": change(json!({})).sha256(), "slot": slot(7), "sequence": 1 });
+    assert!(with(moved.clone()).completes_move(&shown));
+    assert!(!with(moved.clone()).completes_move(&with(json!({}))));
+
+    let next = waiting(json!({ "offer_sha256": hash(), "slot": slot(8) }));
+    let changes = json!({ "offer_sha256": hash(), "slot": slot(8), "price": money(), "total": money(), "proposal": next });
+    for (name, value) in changes.as_object().unwrap() {
+        let later = with(typed(moved.clone(), json!({ name: value })));
+        assert!(!later.completes_move(&shown), "{name}");
+    }
+    let misstated = altered(moved, json!({ "consent": consent("another") })).unwrap();
+    assert!(!misstated.completes_move(&shown));
+}
+
+#[test]
+fn only_a_meeting_is_tentative() {
+    for (meeting, expected) in [(meeting(None), None), (Value::Null, Some(TermsMismatch))] {
+        let tentative = with(json!({ "status": "tentative", "meeting": meeting }));
+        assert_eq!(fault(tentative.follows(&tentative)), expected);
+    }
+}
+
+#[test]
+fn a_kept_offer_is_still_this_hosts() {
+    let claims = typed(json!(offer(json!({})).claims()), json!({ "iss": "other" }));
+    let others = Offer::issue(claims, &key(HOST)).unwrap();
+    assert_eq!(fault(Offer::verify_kept(others.token(), &host())), Some(WrongHost));
+}
+
+#[test]
+fn a_listed_booking_is_the_principals_and_comes_with_its_own_offer() {
+    let request = json!({ "principal": person(ORGANIZER), "challenge": "c", "bookings": "all" });
+    let page = |receipt: &Receipt, offer: &Offer| {
+        let claims = json!({
+            "iss": "cal", "iat": 0, "request": request, "holds": [], "next": "more",
+            "bookings": [{ "receipt_sha256": receipt.token().sha256() }],
+        });
+        let list = ListPage::issue(&typed(claims, json!({})), &key(HOST)).unwrap();
+        let tokens =
+            BookingTokens { receipt: receipt.token().clone(), offer: offer.token().clone() };
+        let reply = ListReply { list, bookings: vec![tokens] };
+        ListPage::verify(&reply, &typed(request.clone(), json!({})), &host())
+    };
+    let own = offer(json!({}));
+    let booked = receipt(&own, json!({}));
+    assert_eq!(page(&booked, &own).unwrap().next().unwrap().as_str(), "more");
+
+    let strangers = offer(json!({ "sub": person(9) }));
+    assert_eq!(fault(page(&receipt(&strangers, json!({})), &strangers)), Some(WrongBooking));
+    // An offer under an unknown key cannot be compared with the receipt, but for its hash.
+    let unknown = Offer::issue(own.claims().clone(), &key(9)).unwrap();
+    assert_eq!(fault(page(&booked, &unknown)), Some(TermsMismatch));
 }

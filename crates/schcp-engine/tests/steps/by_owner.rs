@@ -58,3 +58,11 @@ fn the_owner_changes_only_a_booking_that_stands_as_they_saw_it() {
     let moved = host.move_as_owner(booked, 0, same_time, &busy, at("08:00")).unwrap().record;
     assert_eq!(moved.occupied.unwrap().joined_ids(), "ben");
 }
+
+#[test]
+fn an_open_ended_booking_is_over_when_the_time_kept_for_it_ends() {
+    let host = salon();
+    let mut booking = book(&host, json!({}), "08:00").unwrap().booking;
+    booking.slot.end = None;
+    assert_eq!(["10:59", "11:00"].map(|now| host.is_over(&booking, at(now))), [false, true]);
+}

@@ -210,3 +210,19 @@ fn a_meeting_waits_until_its_deadline_and_only_for_an_owner_who_has_not_said_yes
     };
     assert_eq!([id("guest"), id("owner")].map(is_asked), [true, false]);
 }
+
+#[test]
+fn a_revision_is_withdrawn_only_under_a_mandate_that_holds_and_may_reschedule() {
+    let (desk, record, first) = confirmed();
+    assert_eq!(reason(desk.powerless().revise(&record, &first)), "scope_missing");
+    let yesterdays = Desk::with(CALENDAR, json!(["reschedule"]), desk.now - Duration::days(1));
+    let late = Desk { now: desk.now, ..yesterdays };
+    assert_eq!(reason(late.revise(&record, &first)), "mandate_expired");
+}
+
+#[test]
+fn an_owners_plain_yes_is_never_taken_for_a_meeting() {
+    let (desk, record, _) = confirmed();
+    let terms = record.booking.offer_sha256;
+    assert_eq!(reason(desk.host.approve(record, terms, desk.now)), "nothing_waits");
+}

@@ -1,8 +1,10 @@
 //! Meetings across hosts, driven by the organizer.
 
-use schcp_client::{Error, Mandates, Meeting, MeetingError, Organizer, Revision, Setback};
-use schcp_contracts::{Acceptance, Contract};
-use schcp_types::{Approved, Constraints, Duration, QuestionKind, Reason, Scope};
+use schcp_client::{
+    Error, Mandates, Meeting, MeetingError, Organizer, Principal, Revision, Setback,
+};
+use schcp_contracts::{Acceptance, Contract, Receipt};
+use schcp_types::{Approved, Constraints, Duration, Listed, QuestionKind, Reason, Scope};
 
 use crate::town::{ORGANIZER, Town};
 use crate::world::{Database, at, id, key, refused};
@@ -397,4 +399,24 @@ async fn an_agent_that_is_trusted_with_a_meeting_can_book_only_its_offers_at_the
     town.accept("two").await;
     assistant(&town).advance(&mut meeting).await.unwrap();
     assert_eq!(meeting.stage(), schcp_client::Stage::Confirmed);
+
+    // The person signed the meeting, so revoking the agent must not cancel it.
+    let person = Principal::new(town.client(), town.host("cafe").await, key(ORGANIZER)).unwrap();
+    let synced = person.sync(Listed::All, Vec::new(), &[]).await.unwrap();
+    assert_eq!(synced.made_by(&synced.found[0]).unwrap().agent, id("agent").0);
+    assert!(!synced.is_work_of(&synced.found[0], id("agent").0));
+}
+
+#[tokio::test]
+async fn an_organizer_signs_the_offer_itself_only_if_the_person_approved_it() {
+    let town = Town::new(Database::sqlite(), &["two"]).await;
+    let invitees = town.invitees(&["two"], "coffee").await;
+    for (approved, time) in [(Approved::Limits, "10:00"), (Approved::Offer, "12:00")] {
+        let draft = town.organizer().draft(&invitees, town.plan(time)).await.unwrap();
+        let mut meeting = draft.agree(approved);
+        town.advance(&mut meeting).await;
+        let token = meeting.calendars()[0].receipt.as_ref().unwrap();
+        let receipt = Receipt::verify(token, invitees[0].host.keys()).unwrap();
+        assert_eq!(receipt.claims().consent.approved, approved);
+    }
 }
