@@ -1,6 +1,7 @@
 //! The program, run as its users run it, against `crawlcheck mock`.
 
 mod agents;
+mod fixtures;
 #[cfg(target_os = "linux")]
 mod memory;
 mod operators;

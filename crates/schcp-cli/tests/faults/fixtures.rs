@@ -13,7 +13,9 @@ use schcp_client::{Agent, Booker, Booking, Client, Meeting, Owner, Standing};
 use schcp_contracts::{MoveState, News, Receipt};
 use schcp_engine::Host;
 use schcp_host::{Server, Settings, Store};
-use schcp_types::{Constraints, Duration, List, OwnerView, Scope, Timestamp, Token, WebhookType};
+use schcp_types::{
+    Constraints, Duration, List, OwnerView, Reason, Scope, Timestamp, Token, WebhookType,
+};
 use serde_json::{Value, from_value};
 
 use crate::desk::{Desk, Serving, json};
@@ -45,6 +47,8 @@ async fn those_made_now_open_whole() {
         let folder = kept().join(env!("CARGO_PKG_VERSION"));
         run(Command::new("rm").arg("-rf").arg(&folder));
         copy(desk.0.path(), &folder);
+        // A killed host leaves the note of where it listened, which names a temporary folder.
+        run(Command::new("find").arg(&folder).args(["-name", ".schcp-serving-*", "-delete"]));
     }
 }
 
@@ -62,6 +66,9 @@ async fn opens_whole(fixture: &Path) {
     let (mut statuses, mut read) = (BTreeSet::new(), 0);
 
     bookings_go_on(&desk, &origin, then).await;
+    if !fixture.ends_with("0.1.0") {
+        what_0_1_0_lacked_goes_on(&desk, &origin, then).await;
+    }
 
     for name in HOSTS {
         let client = Client::new(http(&format!("{name}.example={origin}")));
@@ -115,6 +122,27 @@ async fn bookings_go_on(desk: &Desk, origin: &str, then: Timestamp) {
         }
     }
     assert_eq!(moves, [MoveState::Waiting]);
+}
+
+/// An assistant's allowance, a revoked agent and a booking by hand.
+async fn what_0_1_0_lacked_goes_on(desk: &Desk, origin: &str, then: Timestamp) {
+    let allowed = json(desk.run("allow --json"));
+    assert_eq!(allowed[0]["endpoint"], "https://shop.example/schcp");
+    assert_eq!(allowed[0]["constraints"]["max_price"]["amount"], "120.00");
+
+    let client = Client::new(http(&format!("shop.example={origin}")));
+    let client = client.with_clock(Arc::new(move || then));
+    let host = client.discover(&"shop.example".parse().unwrap()).await.unwrap();
+    let thief = Agent::new(client.clone(), host.clone(), key(desk, "thief.jwk"));
+    let me = key(desk, "home/me.jwk");
+    let scope = List::of(Scope::Book);
+    let thief = thief.granted_by(&me, "a".parse().unwrap(), scope, Constraints::default()).unwrap();
+    let slots = thief.slots(&"oil-change".parse().unwrap(), then..then + Duration::days(1)).await;
+    assert!(slots.unwrap_err().is_refusal(Reason::MandateRevoked));
+
+    let owner = Owner::new(client, host, key(desk, "shop-owner.jwk"));
+    let found = owner.find("Caller".parse().unwrap()).await.unwrap();
+    assert_eq!(found.entries.len(), 1);
 }
 
 /// The last receipt of each booking and of each meeting's calendars, once the program has listed their files.
@@ -206,6 +234,12 @@ async fn make() -> Desk {
     book("");
     let [from, to] = [20, 21].map(|days| (today + Duration::days(days)).to_string());
     own("shop", "block", &["--from", &from, "--to", &to, "--note", "Away"]);
+
+    say("allow shop.example --max-price 120_CAD --yes");
+    run(&mut desk.command("keygen thief.jwk"));
+    say("revoke shop.example --agent thief.jwk --yes");
+    let later = say(&format!("slots shop.example --from {}", today + Duration::days(40)));
+    own("shop", "book", &["--at", &text(&later[0]["start"]), "--name", "Caller"]);
 
     drop(serving);
     run(&mut desk.command("host backup schcp.db --db live.db"));
