@@ -101,9 +101,9 @@ fn a_guard_wants_exactly_what_it_named_and_an_audit_also_takes_the_whole_url() {
 
 #[test]
 fn an_audit_of_the_whole_url_still_checks_the_time_and_the_decision() {
-    let tomorrow = now() + chrono::TimeDelta::days(1);
+    let too_late = now() + chrono::TimeDelta::days(2);
     for (decision, at, code) in [
-        (Decision::Allow, tomorrow, Code::Expired),
+        (Decision::Allow, too_late, Code::Expired),
         (Decision::Block, now(), Code::DecisionBlock),
         (Decision::RequireConfirmation, now(), Code::ConfirmationMissing),
     ] {

@@ -7,11 +7,14 @@ use std::borrow::Cow;
 use std::mem;
 
 use crate::component::Component;
-use crate::error::{Cause, Error, MAX_LINES, excerpt};
+use crate::error::{Cause, Error, MAX_EVENTS, MAX_LINES, excerpt};
 use crate::flaw::Flaw;
 use crate::line::{Property, contains, starts_with, unfold};
 
 const MAX_DEPTH: usize = 16;
+/// Events, and as many again of zones and tasks. The reader counts events exactly, but only once
+/// all of a file's components are in memory.
+const MAX_TOP_LEVEL: usize = 2 * MAX_EVENTS;
 /// Enough for most events, so that their lists need not grow.
 const USUAL_PROPERTIES: usize = 8;
 
@@ -56,6 +59,7 @@ struct Nesting<'a> {
     /// What has stood outside any component since the last one. It may have lost its `BEGIN`.
     loose: Component<'a>,
     lines_read: usize,
+    top_level_read: usize,
 }
 
 impl<'a> Nesting<'a> {
@@ -112,6 +116,10 @@ impl<'a> Nesting<'a> {
             return Ok(());
         }
         if is_top_level(&component.kind) {
+            self.top_level_read += 1;
+            if self.top_level_read > MAX_TOP_LEVEL {
+                return Err(Flaw::new(line, Cause::TooManyEvents).into_error());
+            }
             self.close_all();
         } else if self.open.len() + 1 == MAX_DEPTH {
             return Err(Flaw::new(line, Cause::TooDeep).into_error());

@@ -189,6 +189,8 @@ fn a_calendar_may_have_200_000_events_and_1_500_000_lines() {
     desk.expect(busy, (0, "09:00"));
     desk.write("long.ics", &calendar(&event.repeat(200_001)));
     desk.expect(busy, (2, "too many"));
+    desk.write("long.ics", &calendar(&"BEGIN:VEVENT\n".repeat(3_800_000)));
+    desk.expect(busy, (2, "too many events"));
 
     // The calendar's own BEGIN and END are two of the lines.
     desk.write("long.ics", &calendar(&"UID:\n".repeat(1_499_998)));
