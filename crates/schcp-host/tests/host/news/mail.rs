@@ -21,9 +21,9 @@ struct MailServer {
 }
 
 impl MailServer {
-    async fn start() -> Self {
+    async fn start(arguments: &[&str]) -> Self {
         let mut command = python_peers::python(&["aiosmtpd==1.4.6", "icalendar==7.3.3"]);
-        command.args(["-W", "ignore", "-c", include_str!("smtp_server.py")]);
+        command.args(["-W", "ignore", "-c", include_str!("smtp_server.py")]).args(arguments);
         let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
         let output = BufReader::new(process.stdout.take().unwrap());
         let (sender, mut printed) = unbounded_channel();
@@ -61,7 +61,7 @@ impl Drop for MailServer {
 }
 
 async fn on_a_store(database: fn() -> Database) {
-    let server = &mut MailServer::start().await;
+    let server = &mut MailServer::start(&[]).await;
     the_attachment_adds_moves_and_removes_the_event(database(), server).await;
     a_guests_text_stays_text(database(), server).await;
     mail_that_fails_is_shown_and_tried_again(database(), server).await;
@@ -202,6 +202,53 @@ async fn mail_that_hangs_holds_up_no_booking_and_no_other_host(
     assert_eq!(mail["subject"], "Time is not being offered: no such file.ics cannot be read");
     assert_eq!(news(&node).await.undelivered, [], "it waited for the other to time out");
     background.abort();
+}
+
+/// Trusted roots come from the environment, so this runs itself again to trust its certificate.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+#[ignore = "installs aiosmtpd from PyPI, and needs openssl"]
+async fn over_tls_it_goes_only_to_a_server_that_is_trusted() {
+    const IDENTITY: &str = "SCHCP_TEST_MAIL_IDENTITY";
+    if let Ok(identity) = std::env::var(IDENTITY) {
+        return send_over_tls(&identity, true).await;
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let identity = format!("{}/identity.pem", folder.path().display());
+    let mut openssl = std::process::Command::new("openssl");
+    openssl.args("req -x509 -newkey rsa:2048 -nodes -subj /CN=mail".split(' '));
+    openssl.args(["-addext", "basicConstraints=CA:FALSE"]);
+    openssl.args(["-addext", "subjectAltName=IP:127.0.0.1"]);
+    openssl.args(["-keyout", &identity, "-out", &identity]);
+    assert!(openssl.output().unwrap().status.success());
+    send_over_tls(&identity, false).await;
+
+    let mut rerun = std::process::Command::new(std::env::current_exe().unwrap());
+    rerun.args(["--ignored", "over_tls_it_goes_only_to_a_server_that_is_trusted"]);
+    rerun.env(IDENTITY, &identity).env("SSL_CERT_FILE", &identity);
+    let report = String::from_utf8(rerun.output().unwrap().stdout).unwrap();
+    assert!(report.contains("1 passed; 0 failed"), "{report}");
+}
+
+#[cfg(target_os = "linux")]
+async fn send_over_tls(identity: &str, is_trusted: bool) {
+    for (mode, scheme, query) in [("smtps", "smtps", ""), ("starttls", "smtp", "?tls=required")] {
+        let mut server = MailServer::start(&[mode, identity]).await;
+        let url = format!("{scheme}://{LOGIN}@127.0.0.1:{}{query}", server.port);
+        let settings = Settings::default().with_smtp(url.parse::<Smtp>().unwrap());
+        let database = Database::sqlite();
+        let node = Node::with(&database, [host(TO_THE_DESK)], settings);
+        book(&node.agent("guest").await, "10:00").await.unwrap();
+
+        if is_trusted {
+            assert_eq!(server.next_from(&node).await["recipients"], json!(["desk@shop.example"]));
+        } else {
+            node.server.catch_up().await.unwrap();
+            let [undelivered] = news(&node).await.undelivered.try_into().unwrap();
+            assert!(undelivered.cause.contains("UnknownIssuer"), "{mode}: {undelivered:?}");
+        }
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 It wants the user `shop` with the password `s3cret/#`, and repeats a wrong one in its refusal.
 It puts off the first mail to `greylisted@`, and never answers for `hangs@`.
+Given `smtps` or `starttls`, and a file with a certificate and its key, it takes mail only over TLS.
 """
 
 import asyncio
@@ -9,6 +10,8 @@ import email
 import email.policy
 import json
 import logging
+import ssl
+import sys
 from email.message import MIMEPart
 
 import icalendar
@@ -68,9 +71,18 @@ class Handler:
         return "250 OK"
 
 
+def tls_context_for(mode: str) -> ssl.SSLContext | None:
+    if sys.argv[1:2] != [mode]:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(sys.argv[2])
+    return context
+
+
 async def main() -> None:
-    logging.disable(logging.WARNING)
+    logging.disable()
     handler = Handler()
+    starttls = tls_context_for("starttls")
 
     def connection() -> SMTP:
         return SMTP(
@@ -78,10 +90,13 @@ async def main() -> None:
             hostname="localhost",
             authenticator=authenticate,
             auth_required=True,
-            auth_require_tls=False,
+            auth_require_tls=starttls is not None,
+            tls_context=starttls,
+            require_starttls=starttls is not None,
         )
 
-    server = await asyncio.get_running_loop().create_server(connection, "127.0.0.1", 0)
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(connection, "127.0.0.1", 0, ssl=tls_context_for("smtps"))
     print(server.sockets[0].getsockname()[1], flush=True)
     await server.serve_forever()
 
