@@ -30,6 +30,7 @@ fn read_back(entry: &Value) -> Result<(Option<Code>, bool), Code> {
     let text = entry.to_string();
     let read = Unverified::parse(text.as_bytes()).and_then(|document| {
         let entry = AuditEntry::read(&document)?.unwrap();
+        assert_eq!(entry.would_refuse(), None, "only an observer goes on past a refusal");
         Ok((entry.refused(), entry.verify(&test_keys(), now())?.is_some()))
     });
     read.map_err(|refusal| refusal.code())

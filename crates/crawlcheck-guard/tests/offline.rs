@@ -153,6 +153,13 @@ fn a_damaged_key_file_is_refused_whole() {
 }
 
 #[test]
+fn a_document_whose_tree_would_fill_memory_is_too_large() {
+    let nested = format!("{{\"a\":[{}0]}}", "[[0]],".repeat(3_000_000));
+    assert!(nested.len() < MAX_DOCUMENT_BYTES);
+    assert_eq!(Unverified::parse(nested.as_bytes()).unwrap_err().code(), Code::TooLarge);
+}
+
+#[test]
 fn sizes_stop_exactly_at_their_limits() {
     let padded = |length| format!("{{}}{}", " ".repeat(length - 2)).into_bytes();
     let receipt =

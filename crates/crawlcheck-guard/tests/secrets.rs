@@ -71,6 +71,15 @@ fn a_secret_inside_another_value_hides_that_value() {
 }
 
 #[test]
+fn a_secret_is_sought_three_levels_down() {
+    let is_hidden = |levels| {
+        let query = format!("{}key=hunter2", "next=".repeat(levels));
+        !query_sent(&get(&query)).contains("hunter2")
+    };
+    assert_eq!([3, 4].map(is_hidden), [true, false]);
+}
+
+#[test]
 fn added_names_and_an_mcp_servers_url_are_hidden_too() {
     let added = get("DOOR=hunter2&key=hunter2").with_secret_parameter("Door");
     assert_eq!(query_sent(&added), format!("DOOR={HIDDEN}&key={HIDDEN}"));

@@ -515,6 +515,7 @@ fn an_observing_gate_reports_a_call_once_and_lets_it_through() {
         assert_eq!(bench.shown(&live), live);
     }
     bench.call("c");
+    assert_eq!(bench.reports.len(), 2, "{:?}", bench.reports);
     let ticket = bench.vetting[0].ticket;
     bench.act(|gate| gate.clear(ticket));
     assert_eq!(bench.to_server[0]["params"]["name"], "c");
@@ -564,4 +565,35 @@ fn a_result_is_never_relabelled_as_the_answer_to_another_request() {
     assert!(result.into_error_for(id.clone()).is_none());
     let error = message(json!({ "error": { "code": 1 } })).into_error_for(id).unwrap();
     assert_eq!(json_of(error)["id"], 7);
+}
+
+#[test]
+fn a_hidden_tool_is_reported_when_it_first_appears() {
+    let mut bench = Bench::approving();
+    for _ in 0..3 {
+        bench.shown(&json!([{ "name": "a" }, { "name": "c" }]));
+    }
+    assert_eq!(
+        bench.reports,
+        [r#"tool "a", which has changed"#, r#"tool "c", which is not in the lock"#]
+    );
+}
+
+#[test]
+fn an_approved_output_schema_is_shown() {
+    let tools = json!([{ "name": "a", "outputSchema": { "type": "object" } }]);
+    assert_eq!(Bench::new(lock_of(&tools, None)).shown(&tools), tools);
+}
+
+#[test]
+fn a_refusal_has_a_result_type_only_in_a_version_that_has_them() {
+    let stated = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28" });
+    for (meta, result_type) in [(json!({}), Value::Null), (stated, json!("complete"))] {
+        let mut bench = Bench::approving();
+        bench.shown(&approved());
+        let params = json!({ "name": "c", "_meta": meta });
+        bench.client(json!({ "id": 2, "method": "tools/call", "params": params }));
+        assert_eq!(bench.to_client[0]["result"]["resultType"], result_type);
+        assert_eq!(bench.refusal(), "tool_unlocked");
+    }
 }

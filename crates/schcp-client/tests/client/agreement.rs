@@ -7,7 +7,7 @@ use schcp_types::BookingStatus::{Cancelled, Confirmed, Declined, PendingHost};
 use schcp_types::Duration;
 use serde_json::{Value, json};
 
-use crate::lies::{Edited, fault, lied_to, receipt_saying};
+use crate::lies::{Edited, fault, lied_to, receipt_saying, told};
 use crate::shop::{Shop, at, book, id, key, move_to, stored};
 
 /// 15:00 for 999 CAD, under an offer that the guest never saw.
@@ -20,10 +20,6 @@ fn unseen_offer() -> Value {
         "/booking/slot": { "start": at("15:00"), "end": at("16:00") },
         "/booking/total/amount": "999.00",
     })
-}
-
-fn told(shop: &Shop, route: &'static str, changes: Value) -> Booker {
-    shop.person_through(Edited(shop.clone(), route, receipt_saying("host", changes)))
 }
 
 fn summary(terms: &Terms) -> String {
@@ -306,6 +302,24 @@ async fn a_first_release_file_keeps_its_waiting_move_and_gives_up_terms_that_it_
     let adopted = as_first_released(&booking);
     assert_eq!(adopted.standing(), Standing::Changed);
     assert_eq!(summary(&adopted.terms()), "12:00 for 56.50 CAD");
+}
+
+#[tokio::test]
+async fn a_first_release_file_reopens_nothing_that_was_settled_and_settles_nothing_that_was_open() {
+    let shop = Shop::new("");
+    let person = shop.person();
+    let mut booking = shop.book(&person, "10:00").await;
+    let mut elsewhere = stored(&booking);
+    move_to(&mut elsewhere, &person, "12:00").await.unwrap();
+    assert_eq!(as_first_released(&elsewhere).unanswered_move(), None);
+    booking.cancel(&person).await.unwrap();
+    assert_eq!(as_first_released(&booking).standing(), Standing::Booked(Cancelled));
+
+    // Its confirmation may have been sent, so a forgotten hold proves nothing.
+    let mut unanswered = as_first_released(&shop.decide(&person, "14:00").await);
+    shop.wait(Duration::days(3)).await;
+    unanswered.resume(&person).await.unwrap();
+    assert_eq!(unanswered.standing(), Standing::Untraceable);
 }
 
 #[tokio::test]

@@ -2,7 +2,7 @@
 
 use canonical_jose::{JwsHeader, UnverifiedJws};
 use public_http::{Request, Response, Sending, Transport};
-use schcp_client::{Agent, Error};
+use schcp_client::{Agent, Booker, Error};
 use schcp_contracts::Fault;
 use schcp_types::{Reason, Refusal};
 use serde_json::Value;
@@ -76,4 +76,9 @@ pub(crate) fn receipt_saying(signer: &'static str, changes: Value) -> impl Fn(&m
             }
         });
     }
+}
+
+/// The person, to whom the receipts on `route` come with `changes`.
+pub(crate) fn told(shop: &Shop, route: &'static str, changes: Value) -> Booker {
+    shop.person_through(Edited(shop.clone(), route, receipt_saying("host", changes)))
 }

@@ -16,5 +16,7 @@ mod other_ids;
 mod pages;
 mod principal;
 mod retries;
+mod second_tries;
 mod shop;
+mod taking_in;
 mod webhooks;

@@ -2,10 +2,17 @@
 
 use std::sync::Arc;
 
+use canonical_jose::UnverifiedJws;
 use schcp_auth::Mandate;
-use schcp_client::{Booker, Mandates, Permission, PriceObjection, Standing, UnusableMandate};
+use schcp_client::{
+    Booker, Booking, Error, Mandates, Permission, PriceObjection, Standing, UnusableMandate,
+};
+use schcp_contracts::Fault;
+use schcp_types::BookingStatus::Confirmed;
 use schcp_types::{Approved, Constraints, Duration, Reason, Scope};
+use serde_json::{Value, json};
 
+use crate::lies::{Edited, fault, receipt_saying};
 use crate::network::{Fate, Network};
 use crate::shop::{EVERY_SCOPE, Shop, at, key, move_to, refused, stored};
 
@@ -77,6 +84,146 @@ async fn a_lost_answer_is_recognised_under_a_newer_mandate() {
     let mut booking = stored(&booking);
     booking.confirm(&agent(&shop, &[&up_to(&shop, "second", "60 CAD")])).await.unwrap();
     assert_eq!(booking.receipt().unwrap().claims().consent.mandate.as_str(), "first");
+}
+
+#[tokio::test]
+async fn a_receipt_may_name_any_mandate_that_was_sent_and_each_is_stored_once() {
+    let shop = Shop::new("");
+    let network = Network::new(Arc::new(shop.clone()));
+    network.choose_by(|request| match request.url.path().ends_with("/confirm") {
+        true => Fate::RequestLost,
+        false => Fate::Delivered,
+    });
+    let unheard = |mandate: &Mandate| {
+        Booker::for_agent(shop.client(network.clone()).with_attempts(1), mandates(&[mandate]))
+    };
+    let first = unheard(&up_to(&shop, "first", "60 CAD"));
+    let mut booking = shop.decide(&first, "10:00").await;
+    let before = json!(booking);
+    booking.confirm(&first).await.unwrap_err();
+    booking.confirm(&first).await.unwrap_err();
+    assert_eq!(json!(booking)["acceptance"], before["acceptance"]);
+
+    booking.confirm(&agent(&shop, &[&up_to(&shop, "second", "60 CAD")])).await.unwrap();
+    assert_eq!(booking.receipt().unwrap().claims().consent.mandate.as_str(), "second");
+}
+
+#[tokio::test]
+async fn a_receipt_may_not_name_a_mandate_that_was_never_sent() {
+    let shop = Shop::new("");
+    let mut booking =
+        shop.decide(&agent(&shop, &[&up_to(&shop, "first", "60 CAD")]), "10:00").await;
+    let names_first = receipt_saying("host", json!({ "/consent/mandate": "first" }));
+    let client = shop.client(Edited(shop.clone(), "/confirm", names_first));
+    let second = Booker::for_agent(client, mandates(&[&up_to(&shop, "second", "60 CAD")]));
+    assert_eq!(fault(booking.confirm(&second).await), Fault::TermsMismatch);
+}
+
+#[tokio::test]
+async fn a_copy_from_before_the_confirmation_finds_it_under_the_mandate_now_held() {
+    let shop = Shop::new("");
+    let mut booking =
+        shop.decide(&agent(&shop, &[&up_to(&shop, "first", "60 CAD")]), "10:00").await;
+    let mut copy = stored(&booking);
+    let second = agent(&shop, &[&up_to(&shop, "second", "60 CAD")]);
+    booking.confirm(&second).await.unwrap();
+    copy.refresh(&second).await.unwrap();
+    assert_eq!(copy.standing(), Standing::Booked(Confirmed));
+}
+
+#[tokio::test]
+async fn a_copy_that_recorded_no_mandate_takes_the_one_that_the_receipt_names() {
+    let shop = Shop::new("");
+    let first = agent(&shop, &[&up_to(&shop, "first", "60 CAD")]);
+    let mut booking = shop.decide(&first, "10:00").await;
+    let mut copy = json!(booking);
+    *copy.pointer_mut("/acceptance/consents").unwrap() = json!([]);
+    booking.confirm(&first).await.unwrap();
+
+    let mut copy: Booking = serde_json::from_value(copy).unwrap();
+    copy.refresh(&agent(&shop, &[&up_to(&shop, "second", "60 CAD")])).await.unwrap();
+    assert_eq!(copy.standing(), Standing::Booked(Confirmed));
+}
+
+#[tokio::test]
+async fn another_mandate_is_tried_only_where_the_first_ones_limit_is_the_cause() {
+    let shop = Shop::new("");
+    let given = [&up_to(&shop, "one", "60 CAD"), &up_to(&shop, "other", "70 CAD")];
+    let mut booking = shop.book(&agent(&shop, &given), "10:00").await;
+    let network = Network::new(Arc::new(shop.clone()));
+    let both = Booker::for_agent(shop.client(network.clone()), mandates(&given));
+    assert_eq!(refused(shop.hold(&both, "03:00").await), Reason::SlotNotOffered);
+    assert_eq!(refused(move_to(&mut booking, &both, "03:00").await), Reason::SlotNotOffered);
+    assert_eq!([network.count("holds"), network.count("change-offer")], [1, 1]);
+}
+
+#[tokio::test]
+async fn one_persons_mandate_is_not_sent_for_anothers_booking() {
+    let shop = Shop::new("");
+    let stranger = Booker::for_person(shop.client(shop.clone()), key("stranger")).unwrap();
+    let mut booking = shop.book(&stranger, "10:00").await;
+    let persons_agent = agent(&shop, &[&up_to(&shop, "m", "60 CAD")]);
+    assert_eq!(refused(booking.refresh(&persons_agent).await), Reason::MandateMissing);
+    assert_eq!(booking.standing(), Standing::Booked(Confirmed));
+}
+
+#[tokio::test]
+async fn what_a_person_signs_on_the_spot_is_limited_to_that_price_or_that_booking() {
+    let shop = Shop::new("");
+    let network = Network::new(Arc::new(shop.clone()));
+    let (sender, sent) = std::sync::mpsc::channel();
+    network.choose_by(move |request| {
+        if let Some(mandate) = request.headers.get("schcp-mandate") {
+            let jws = UnverifiedJws::parse(mandate.to_str().unwrap()).unwrap();
+            let claims: Value = serde_json::from_slice(jws.unverified_payload()).unwrap();
+            sender.send(claims["constraints"].clone()).unwrap();
+        }
+        Fate::Delivered
+    });
+    let person = shop.person_through(network);
+    let mut booking = shop.book(&person, "10:00").await;
+    let price = json!({ "max_price": booking.terms().total });
+    assert_eq!(sent.try_iter().last(), Some(price));
+
+    let only_this = json!({ "bookings": [booking.id()] });
+    booking.propose_move(&person, at("12:00")).await.unwrap();
+    booking.cancel(&person).await.unwrap();
+    assert_eq!(Vec::from_iter(sent.try_iter()), vec![only_this; 4]);
+}
+
+#[tokio::test]
+async fn a_permission_states_every_limit_that_its_request_allows() {
+    let shop = Shop::new("");
+    let mut booking = shop.book(&shop.person(), "10:00").await;
+    let offered = booking.propose_move(&shop.person(), at("12:00")).await.unwrap().unwrap();
+    let expected = json!({
+        "offer_sha256": offered.offer().sha256(), "bookings": [booking.id()], "services": ["oil"],
+        "max_price": booking.terms().total, "not_before": at("12:00"), "not_after": at("13:00"),
+    });
+    assert_eq!(json!(Permission::to_accept(offered.offer()).constraints), expected);
+    assert_eq!(Permission::to_look(shop.now()).constraints.max_price, "0 USD".parse().ok());
+}
+
+#[tokio::test]
+async fn an_offer_that_is_released_frees_its_slot() {
+    let shop = Shop::new("");
+    let booker = agent(&shop, &[&up_to(&shop, "m", "60 CAD")]);
+    let offered = shop.hold(&booker, "10:00").await.unwrap();
+    booker.release(&offered).await.unwrap();
+    let mut booking = Booking::new(&booker, &offered, Default::default()).unwrap();
+    assert_eq!(refused(booking.confirm(&booker).await), Reason::HoldReleased);
+}
+
+#[tokio::test]
+async fn a_price_where_none_was_advertised_is_above_it() {
+    let shop = Shop::new("");
+    let priced = shop.host().await;
+    let offered = shop.hold(&shop.person(), "10:00").await.unwrap();
+    shop.edit_file("price = '50 CAD'\ntaxes = [{ label = 'HST', percent = 13 }]", "");
+    let unpriced = shop.host().await;
+    let objection = |host| PriceObjection::find(&[(offered.offer(), host)], None, Approved::Limits);
+    assert_eq!(objection(&priced), None);
+    assert_eq!(objection(&unpriced), Some(PriceObjection::AboveAdvertised));
 }
 
 #[tokio::test]
@@ -155,7 +302,9 @@ async fn a_person_signs_the_offer_when_a_host_comes_to_ask_but_only_within_their
     for booking in [held, moving] {
         assert_eq!(booking.receipt().unwrap().claims().consent.approved, Approved::Offer);
     }
-    assert_eq!(refused(outside.confirm(&person).await), Reason::WindowLimit);
+    let outcome = outside.confirm(&person).await;
+    assert!(matches!(outcome, Err(Error::NotAllowed(_))), "{outcome:?}");
+    assert_eq!(refused(outcome), Reason::WindowLimit);
 }
 
 #[tokio::test]

@@ -11,11 +11,17 @@ use crate::lies::fault;
 use crate::shop::{Shop, at, key, move_to, stored};
 
 /// The host's receipt for `booking` as it is now.
-async fn current(shop: &Shop, booking: &Booking) -> Receipt {
+pub(crate) async fn current(shop: &Shop, booking: &Booking) -> Receipt {
     shop.agent().await.booking(booking.id().unwrap()).await.unwrap()
 }
 
-async fn news(shop: &Shop, id: &str, kind: &str, why: Option<Reason>, receipt: &Receipt) -> News {
+pub(crate) async fn news(
+    shop: &Shop,
+    id: &str,
+    kind: &str,
+    why: Option<Reason>,
+    receipt: &Receipt,
+) -> News {
     let webhook = json!({
         "id": id,
         "type": format!("booking.{kind}"),

@@ -66,3 +66,31 @@ fn an_open_ended_booking_is_over_when_the_time_kept_for_it_ends() {
     booking.slot.end = None;
     assert_eq!(["10:59", "11:00"].map(|now| host.is_over(&booking, at(now))), [false, true]);
 }
+
+#[test]
+fn assigning_the_same_resource_again_changes_nothing_even_from_a_stale_page() {
+    let host = salon();
+    let booked = book(&host, json!({}), "08:00").unwrap();
+    let ana = "ana".parse().unwrap();
+    let again = host.assign(booked.clone(), 7, &ana, &Busy::default(), at("08:00")).unwrap();
+    assert_eq!(again.record.occupied, booked.occupied);
+}
+
+#[test]
+fn an_owner_may_name_a_resource_twice_and_is_told_which_there_are() {
+    let host = salon();
+    let twice = book(&host, json!({ "resources": ["ben", "ben"] }), "08:00").unwrap();
+    assert_eq!(twice.occupied.unwrap().joined_ids(), "ben");
+
+    let unknown = book(&host, json!({ "resources": ["cy"] }), "08:00").unwrap_err();
+    assert_eq!(unknown.reason.as_str(), "unsuitable_resource");
+    assert_eq!(unknown.message, "there is no resource cy; the ids are ana, ben");
+}
+
+#[test]
+fn an_owners_booking_at_a_guests_place_keeps_the_address() {
+    let host = Desk::new("phone = '555'").host;
+    let visit = json!({ "service_id": "visit", "resources": [], "address": "1 Road" });
+    let booked = book(&host, visit, "08:00").unwrap();
+    assert_eq!(json!(booked.booking.place), json!({ "kind": "guest", "address": "1 Road" }));
+}
