@@ -16,6 +16,7 @@ crate::on_both_stores!(
     nothing_stays_reserved_that_the_host_has_forgotten,
     a_retry_under_one_key_gets_one_reservation,
     the_backend_is_asked_only_for_what_the_host_allows,
+    a_host_with_no_backend_keeps_nothing_for_one,
 );
 
 fn shop(database: &Database, top: &str) -> (Node, Diary) {
@@ -231,4 +232,15 @@ async fn the_backend_is_asked_only_for_what_the_host_allows(database: Database) 
     let by_stranger = node.request(&cancel, Some(&node.mandate("other")), None, "{}");
     assert_eq!(node.call(by_stranger).await.reason(), Reason::UnknownBooking);
     assert_eq!(diary.state().faults.len(), 1);
+}
+
+async fn a_host_with_no_backend_keeps_nothing_for_one(database: Database) {
+    let node = Node::new(&database, "");
+    let guest = node.agent("guest").await;
+    hold(&guest, "12:00").await.unwrap();
+    guest.cancel(&book(&guest, "10:00").await.unwrap()).await.unwrap();
+    assert_eq!(
+        database.run("SELECT host FROM reservations UNION ALL SELECT host FROM changes"),
+        ""
+    );
 }

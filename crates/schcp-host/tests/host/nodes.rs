@@ -9,6 +9,7 @@ use serde_json::json;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use crate::listing::own_key;
 use crate::world::*;
 
 crate::on_both_stores!(
@@ -188,6 +189,33 @@ async fn a_database_at_the_first_version_is_brought_up_to_date(database: Databas
     assert_eq!(view.bookings[0].booking, *booked.booking());
 }
 
+/// Has the lock of `host` until the connection is dropped.
+async fn lock_as_another_node(database: &Database, host: &'static str) -> ::postgres::Client {
+    let Database::Postgres(url) = database else { unreachable!() };
+    let url = url.clone();
+    let lock = move || {
+        let mut other = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
+        other.execute("SELECT pg_advisory_lock(hashtextextended($1, 0))", &[&host]).unwrap();
+        other
+    };
+    spawn_blocking(lock).await.unwrap()
+}
+
+#[tokio::test]
+#[ignore = "needs SCHCP_TEST_POSTGRES"]
+async fn a_revocation_waits_while_another_node_has_the_hosts_lock() {
+    let database = Database::postgres();
+    let node = Node::new(&database, "id = 'locked-for-revoking'\nurl = 'https://shop.example'");
+    let person = own_key(&node, node.clone(), "person").await;
+
+    let other = lock_as_another_node(&database, "locked-for-revoking").await;
+    let mut revoking = pin!(person.revoke(id("agent").0, node.now() + Duration::days(1)));
+    let early = timeout(std::time::Duration::from_millis(300), &mut revoking).await;
+    spawn_blocking(move || drop(other)).await.unwrap();
+    assert!(early.is_err(), "{early:?}");
+    revoking.await.unwrap();
+}
+
 #[tokio::test]
 #[ignore = "needs SCHCP_TEST_POSTGRES"]
 async fn a_write_or_a_lapse_waits_while_another_node_has_the_hosts_lock() {
@@ -202,15 +230,9 @@ async fn a_write_or_a_lapse_waits_while_another_node_has_the_hosts_lock() {
     let pending = book(&guest, "10:00").await.unwrap();
     node.wait(pending.booking().answer_by.unwrap().since(node.now()));
 
-    let Database::Postgres(url) = &database else { unreachable!() };
-    let url = url.clone();
-    let lock = move || {
-        let mut other = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
-        other.batch_execute("SELECT pg_advisory_lock(hashtextextended('locked', 0))").unwrap();
-        other
-    };
-    let other = spawn_blocking(lock).await.unwrap();
-    let (mut read, mut write) = (pin!(guest.read(&pending)), pin!(hold(&guest, "12:00")));
+    let other = lock_as_another_node(&database, "locked").await;
+    let mut read = pin!(guest.read(&pending));
+    let mut write = pin!(hold(&guest, "12:00"));
     let a_while = std::time::Duration::from_millis(300);
     let early = tokio::join!(timeout(a_while, &mut read), timeout(a_while, &mut write));
     spawn_blocking(move || drop(other)).await.unwrap();

@@ -9,7 +9,7 @@ use schcp_client::{Agent, Error};
 use schcp_contracts::Revocation;
 use schcp_host::{Gate, Limits, Settings, Store};
 use schcp_types::{
-    BookingStatus, Constraints, Contact, Duration, Listed, OwnerAction, Reason, Scope,
+    BookingStatus, Constraints, Contact, Duration, Limited, Listed, OwnerAction, Reason, Scope,
 };
 
 use crate::listing::own_key;
@@ -94,7 +94,9 @@ async fn new_revocations_are_limited_by_address_but_never_for_a_guest_with_a_boo
 
     revoke(&node, "first", "agent", 30).await.unwrap();
     revoke(&node, "second", "agent", 30).await.unwrap();
-    assert_eq!(refused(revoke(&node, "third", "agent", 30).await), Reason::TooManyRevocations);
+    let error = revoke(&node, "third", "agent", 30).await.unwrap_err();
+    assert!(error.is_refusal(Reason::TooManyRevocations), "{error}");
+    assert_eq!(error.refusal().unwrap().details.as_ref().unwrap().limit, Some(Limited::Address));
     assert_eq!(refusal_of_agent(&node, "third").await, None);
     assert_eq!(refusal_of_agent(&node, "first").await, Some(Reason::MandateRevoked));
 

@@ -13,6 +13,8 @@ crate::on_both_stores!(
     a_move_cannot_get_round_the_share,
     blocked_time_has_no_places_and_a_short_horizon_takes_none_away,
     a_persons_own_limit_comes_at_the_hold,
+    holding_first_cannot_get_round_a_persons_limit,
+    a_contacts_only_host_has_no_quotas,
 );
 
 /// A chair with 40 places a week, and a class of 8.
@@ -126,6 +128,30 @@ async fn a_persons_own_limit_comes_at_the_hold(database: Database) {
         book(&agent, "10:00").await.unwrap();
     }
     assert_eq!(limit(hold(&agent, "10:00").await.unwrap_err()), Some(Limited::Principal));
+}
+
+async fn holding_first_cannot_get_round_a_persons_limit(database: Database) {
+    let node = Node::new(&database, "capacity = 100");
+    let agent = node.agent("one").await;
+    for _ in 0..4 {
+        book(&agent, "10:00").await.unwrap();
+    }
+    let fifth = hold(&agent, "10:00").await.unwrap();
+    let sixth = hold(&agent, "10:00").await.unwrap();
+    agent.confirm(&fifth, None).await.unwrap();
+    assert_eq!(limit(agent.confirm(&sixth, None).await.unwrap_err()), Some(Limited::Principal));
+}
+
+async fn a_contacts_only_host_has_no_quotas(database: Database) {
+    let top = format!("capacity = 100\naccess = 'contacts'\nowner = '{}'", id("owner"));
+    let node = Node::new(&database, &top);
+    let add = OwnerAction::AddContact { principal: id("one"), name: "A contact".parse().unwrap() };
+    node.server.act(&"shop".parse().unwrap(), add).await.unwrap();
+    let agent = node.agent("one").await;
+    for _ in 0..6 {
+        book(&agent, "10:00").await.unwrap();
+    }
+    assert_eq!(database.run("SELECT kind FROM occupancy"), "booking".repeat(6));
 }
 
 async fn blocked_time_has_no_places_and_a_short_horizon_takes_none_away(database: Database) {
