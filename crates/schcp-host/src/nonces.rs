@@ -127,4 +127,10 @@ async fn a_nonce_is_spent_once_and_a_full_store_refuses_until_it_ages() {
     assert_eq!([spend(2, 1).await, spend(3, 2).await], [Ok(true), Err(true)]);
     assert_eq!(spend(3, 360).await, Ok(true));
     assert_eq!(spend(1, 0).await, Ok(false), "the clock has gone back");
+
+    // A request every ten minutes for two weeks.
+    for count in 2..2016 {
+        assert_eq!(spend(4, count * 600).await, Ok(true));
+    }
+    assert_eq!(spend(1, 0).await, Ok(false), "the clock has gone far back");
 }

@@ -270,6 +270,9 @@ async fn an_answer_cannot_reach_a_later_question(database: Database) {
     let right = OwnerAction::Approve { booking_id, terms: later.to.offer_sha256 };
     assert_eq!(coined(guest.act(&right).await), "NOT_PERMITTED not_the_owner");
     assert_eq!(coined(guest.view(at("00:00")..at("23:00")).await), "NOT_PERMITTED not_the_owner");
+    let reference = || receipt.booking().booking_id.as_str().parse().unwrap();
+    assert_eq!(coined(guest.find(reference()).await), "NOT_PERMITTED not_the_owner");
+    assert_eq!(shop.owner.find(reference()).await.unwrap().entries.len(), 1);
     let (mandate, body) = (shop.node.mandate("owner"), serde_json::to_string(&right).unwrap());
     let as_owners_agent =
         shop.node.call(shop.node.request("POST /owner/act", Some(&mandate), None, &body)).await;

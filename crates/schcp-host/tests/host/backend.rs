@@ -16,6 +16,8 @@ crate::on_both_stores!(
     nothing_stays_reserved_that_the_host_has_forgotten,
     a_retry_under_one_key_gets_one_reservation,
     the_backend_is_asked_only_for_what_the_host_allows,
+    what_the_backend_refuses_is_neither_booked_nor_left_on_record,
+    a_reservation_that_is_being_released_is_not_used_again,
     a_host_with_no_backend_keeps_nothing_for_one,
 );
 
@@ -77,6 +79,7 @@ async fn a_booking_is_held_confirmed_moved_and_cancelled_in_the_backend(database
     assert_eq!(refused(hold(&node.agent("other").await, "10:30").await), Reason::SlotTaken);
     let booked = guest.confirm(&offer, None).await.unwrap();
     assert_eq!(diary.entries(), "10:00 confirmed");
+    assert_eq!(database.run("SELECT id FROM reservations"), "", "or it would be released later");
 
     guest.propose_change(&booked, at("12:00")).await.unwrap();
     let offer = guest.propose_change(&booked, at("10:30")).await.unwrap();
@@ -232,6 +235,35 @@ async fn the_backend_is_asked_only_for_what_the_host_allows(database: Database) 
     let by_stranger = node.request(&cancel, Some(&node.mandate("other")), None, "{}");
     assert_eq!(node.call(by_stranger).await.reason(), Reason::UnknownBooking);
     assert_eq!(diary.state().faults.len(), 1);
+}
+
+async fn what_the_backend_refuses_is_neither_booked_nor_left_on_record(database: Database) {
+    let (node, diary) = shop(&database, "");
+    assert_eq!(try_hold(&node, "10:15").await.reason(), Reason::SlotNotOffered);
+    assert_eq!(database.run("SELECT id FROM reservations"), "");
+
+    let held = try_hold(&node, "10:00").await.json();
+    diary.lose_everything();
+    assert_eq!(try_confirm(&node, &held).await.reason(), Reason::HoldExpired);
+}
+
+async fn a_reservation_that_is_being_released_is_not_used_again(database: Database) {
+    let (node, diary) = shop(&database, "");
+    let held = try_hold(&node, "12:00").await.json();
+    diary.state().faults.push_back(Fault::LosesAnswer);
+    assert_eq!(try_hold(&node, "10:00").await.reason(), Reason::TryAgain);
+
+    // A node whose clock is ahead finds both due, and its calls to release them fail.
+    let ahead = Node::new(&database, "");
+    ahead.server.insert_with_backend(host(""), diary.clone()).unwrap();
+    diary.state().faults.extend([Fault::Fails, Fault::Fails]);
+    later(&ahead, 0).await;
+    later(&ahead, 60).await;
+    assert_eq!(diary.state().faults.len(), 0);
+
+    assert_eq!(try_hold(&node, "10:00").await.reason(), Reason::TryAgain);
+    assert_eq!(try_confirm(&node, &held).await.reason(), Reason::HoldExpired);
+    assert_eq!(diary.entries(), "10:00 reserved, 12:00 reserved");
 }
 
 async fn a_host_with_no_backend_keeps_nothing_for_one(database: Database) {

@@ -136,8 +136,10 @@ async fn a_node_whose_clock_is_behind_cannot_double_book(database: Database) {
     let slow = behind.agent("slow").await;
     let offer = hold(&slow, "10:00").await.unwrap();
     ahead.wait(Duration::minutes(10));
-    book(&ahead.agent("fast").await, "10:30").await.unwrap();
+    let fast = ahead.agent("fast").await;
+    let taken = hold(&fast, "10:30").await.unwrap();
     assert_eq!(refused(slow.confirm(&offer, None).await), Reason::HoldExpired);
+    fast.confirm(&taken, None).await.unwrap();
 }
 
 async fn a_failing_store_is_a_503_that_keeps_nothing(database: Database) {

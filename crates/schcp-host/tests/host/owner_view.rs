@@ -46,3 +46,23 @@ async fn a_block_holds_to_its_end_and_none_is_taken_for_the_past() {
         (Reason::SlotTaken, "13:00".into())
     );
 }
+
+#[tokio::test]
+async fn a_block_takes_a_new_note_and_lifting_it_names_only_those_that_overlap() {
+    let database = Database::sqlite();
+    let node = Node::new(&database, "");
+    let act = async |action| node.server.act(&"shop".parse().unwrap(), action).await.unwrap();
+    let block = async |from, to, note: Option<&str>| {
+        let note = note.map(|text| text.parse().unwrap());
+        act(OwnerAction::Block { from: at(from), to: at(to), note }).await.block.unwrap()
+    };
+    block("09:00", "12:00", None).await;
+    block("13:00", "14:00", None).await;
+    let overlapping = block("12:30", "15:00", None).await;
+    let first = block("12:00", "13:00", Some("Lunch")).await;
+    block("12:00", "13:00", Some("Dentist")).await;
+
+    let lifted = act(OwnerAction::Unblock { id: first.id }).await;
+    assert_eq!(lifted.block.unwrap().note, "Dentist".parse().ok());
+    assert_eq!(lifted.still_blocked, [overlapping]);
+}

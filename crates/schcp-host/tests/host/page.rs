@@ -88,8 +88,10 @@ async fn only_a_link_from_the_owner_signs_in(database: Database) {
     let aged = owned_by(&database, "owner");
     aged.wait(Duration::days(30));
     assert_eq!(opens(&aged, &cookie).await, 403);
+    let unused = link(&node).await;
     node.server.act(&"shop".parse().unwrap(), OwnerAction::SignOut).await.unwrap();
     assert_eq!(opens(&node, &cookie).await, 403);
+    assert_eq!(sign_in(&node, &unused).await, None);
 }
 
 async fn another_site_cannot_press_a_button(database: Database) {

@@ -11,6 +11,7 @@ use schcp_host::{Gate, Limits, Settings, Store};
 use schcp_types::{
     BookingStatus, Constraints, Contact, Duration, Limited, Listed, OwnerAction, Reason, Scope,
 };
+use serde_json::json;
 
 use crate::listing::own_key;
 use crate::world::*;
@@ -136,6 +137,14 @@ async fn a_former_contact_can_stop_the_agent_that_booked(database: Database) {
     book(&node.agent("person").await, "10:00").await.unwrap();
     let person = own_key(&node, node.clone(), "person").await;
     assert_eq!(person.list(Listed::All).await.unwrap().bookings.len(), 1);
+    // A contact's agent is let in, and then refused for what it is.
+    let until = node.now() + Duration::days(1);
+    let list = json!({ "principal": id("person"), "challenge": "c", "bookings": "all" });
+    let revocation = json!({ "principal": id("person"), "agent": id("agent").0, "until": until });
+    for (line, body) in [("POST /list", list), ("POST /revoke", revocation)] {
+        let request = node.request(line, Some(&node.mandate("person")), None, &body.to_string());
+        assert_eq!(node.call(request).await.reason(), Reason::NotThePrincipal);
+    }
 
     act(OwnerAction::RemoveContact { principal: id("person") }).await;
     assert_eq!(refused(person.list(Listed::All).await), Reason::NotAContact);

@@ -68,6 +68,7 @@ impl Salon {
         let after_first = self.view().await;
         let second = self.act(action).await.unwrap();
         assert!(!first.repeated && second.repeated, "{action:?}");
+        assert_eq!(second.answered, None);
         assert_eq!(self.view().await, after_first);
         first
     }
@@ -280,6 +281,16 @@ async fn a_booking_that_moved_before_its_first_offer_was_noted_has_its_guests_re
     salon.ask_to_move(&receipt, "14:00").await;
     database.run("UPDATE records SET data = json_remove(data, '$.first_offer_sha256')");
     assert_eq!(salon.entry(&receipt).await.reference(), reference);
+}
+
+#[tokio::test]
+async fn a_form_sent_again_does_not_report_a_cancelled_booking_as_made() {
+    let database = Database::sqlite();
+    let salon = Salon::open(&database, FILE).await;
+    let form = caller("Al", "10:00", &[]);
+    let booking_id = salon.act(&form).await.unwrap().booking.unwrap().booking_id;
+    salon.act(&OwnerAction::Cancel { booking_id }).await.unwrap();
+    assert!(salon.refusal(&form).await.starts_with("booking_ended"));
 }
 
 #[tokio::test]

@@ -54,6 +54,11 @@ impl Diary {
         entries.join(", ")
     }
 
+    /// As if someone had deleted every entry by hand.
+    pub(super) fn lose_everything(&self) {
+        self.state().kept.clear();
+    }
+
     fn holders(&self, state: &State, slot: Slot) -> Vec<ReservationId> {
         let mut holders = Vec::new();
         for (id, (kept, until)) in &state.kept {
@@ -102,6 +107,7 @@ impl Backend for Diary {
         wanted: &Wanted,
         until: Timestamp,
     ) -> Result<(), BackendError> {
+        assert!(!wanted.replaces.contains(id), "a reservation cannot replace itself");
         self.change(|state| {
             if !starts().contains(&wanted.slot.start) {
                 return Err(BackendError::NotOffered);
