@@ -18,6 +18,7 @@ crate::on_both_stores!(
     the_backend_is_asked_only_for_what_the_host_allows,
     what_the_backend_refuses_is_neither_booked_nor_left_on_record,
     a_reservation_that_is_being_released_is_not_used_again,
+    a_reservation_that_another_node_has_released_is_not_relied_on,
     a_host_with_no_backend_keeps_nothing_for_one,
 );
 
@@ -31,6 +32,12 @@ fn shop(database: &Database, top: &str) -> (Node, Diary) {
     let diary = Diary::new(&node);
     node.server.insert_with_backend(host(top), diary.clone()).unwrap();
     (node, diary)
+}
+
+fn node_with_own_clock(database: &Database, diary: &Diary) -> Node {
+    let node = Node::new(database, "");
+    node.server.insert_with_backend(host(""), diary.clone()).unwrap();
+    node
 }
 
 fn approving() -> String {
@@ -254,8 +261,7 @@ async fn a_reservation_that_is_being_released_is_not_used_again(database: Databa
     assert_eq!(try_hold(&node, "10:00").await.reason(), Reason::TryAgain);
 
     // A node whose clock is ahead finds both due, and its calls to release them fail.
-    let ahead = Node::new(&database, "");
-    ahead.server.insert_with_backend(host(""), diary.clone()).unwrap();
+    let ahead = node_with_own_clock(&database, &diary);
     diary.state().faults.extend([Fault::Fails, Fault::Fails]);
     later(&ahead, 0).await;
     later(&ahead, 60).await;
@@ -264,6 +270,23 @@ async fn a_reservation_that_is_being_released_is_not_used_again(database: Databa
     assert_eq!(try_hold(&node, "10:00").await.reason(), Reason::TryAgain);
     assert_eq!(try_confirm(&node, &held).await.reason(), Reason::HoldExpired);
     assert_eq!(diary.entries(), "10:00 reserved, 12:00 reserved");
+}
+
+async fn a_reservation_that_another_node_has_released_is_not_relied_on(database: Database) {
+    let (node, diary) = shop(&database, "");
+    let ahead = node_with_own_clock(&database, &diary);
+    let held = try_hold(&node, "12:00").await.json();
+    later(&ahead, 0).await;
+
+    diary.state().faults.push_back(Fault::AnswersLate);
+    let releasing = diary.answer_late(later(&ahead, 60));
+    let (overtaken, ()) = tokio::join!(try_hold(&node, "10:00"), releasing);
+    assert_eq!(diary.entries(), "");
+    assert_eq!(overtaken.reason(), Reason::TryAgain);
+
+    // A call to the backend would fail, and show as a 503.
+    diary.state().faults.push_back(Fault::Fails);
+    assert_eq!(try_confirm(&node, &held).await.reason(), Reason::HoldExpired);
 }
 
 async fn a_host_with_no_backend_keeps_nothing_for_one(database: Database) {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 
 use schcp_host::{Backend, BackendError, ReservationId, SlotQuery, Wanted};
 use schcp_types::{Duration, Entry, Slot, Timestamp};
+use tokio::sync::Notify;
 
 use crate::world::{Node, at};
 
@@ -17,12 +18,16 @@ pub(super) enum Fault {
     LosesAnswer,
     /// The call has its effect, and never returns.
     Hangs,
+    /// The call has its effect, and returns once [`Diary::answer_late`] lets it.
+    AnswersLate,
 }
 
 #[derive(Clone)]
 pub(super) struct Diary {
     state: Arc<Mutex<State>>,
     clock: Node,
+    is_waiting: Arc<Notify>,
+    may_answer: Arc<Notify>,
 }
 
 #[derive(Default)]
@@ -36,7 +41,12 @@ pub(super) struct State {
 
 impl Diary {
     pub(super) fn new(clock: &Node) -> Self {
-        Self { state: Arc::default(), clock: clock.clone() }
+        Self {
+            state: Arc::default(),
+            clock: clock.clone(),
+            is_waiting: Arc::default(),
+            may_answer: Arc::default(),
+        }
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
@@ -52,6 +62,13 @@ impl Diary {
         let mut entries: Vec<_> = self.state().kept.values().map(show).collect();
         entries.sort();
         entries.join(", ")
+    }
+
+    /// Does `meanwhile` between the effect of a late call and its answer.
+    pub(super) async fn answer_late(&self, meanwhile: impl Future<Output = ()>) {
+        self.is_waiting.notified().await;
+        meanwhile.await;
+        self.may_answer.notify_one();
     }
 
     /// As if someone had deleted every entry by hand.
@@ -82,6 +99,11 @@ impl Diary {
         match fault {
             None => outcome,
             Some(Fault::Hangs) => std::future::pending().await,
+            Some(Fault::AnswersLate) => {
+                self.is_waiting.notify_one();
+                self.may_answer.notified().await;
+                outcome
+            }
             Some(_) => Err(io::Error::other("the connection broke").into()),
         }
     }
