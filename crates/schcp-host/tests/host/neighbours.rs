@@ -7,7 +7,6 @@ use schcp_client::Agent;
 use schcp_engine::Host;
 use schcp_host::{Limits, Settings};
 use schcp_types::{AvailabilityRequest, Duration, Reason, Timestamp};
-use tokio::task::spawn_blocking;
 
 use crate::world::*;
 
@@ -130,15 +129,8 @@ async fn guests_who_wait_for_locked_hosts_hold_up_no_other() {
     }
     let (healthy, stalled) = agents.split_first().unwrap();
 
-    let Database::Postgres(url) = &database else { unreachable!() };
-    let url = url.clone();
-    let lock = move || {
-        let mut other = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
-        let sql = "SELECT pg_advisory_lock(hashtextextended('stalled' || n, 0)) FROM generate_series(1, 11) n";
-        other.batch_execute(sql).unwrap();
-        other
-    };
-    let other_node = spawn_blocking(lock).await.unwrap();
+    let sql = "SELECT pg_advisory_lock(hashtextextended('stalled' || n, 0)) FROM generate_series(1, 11) n";
+    let other_node = database.locking(sql).await;
 
     let times = ["09:00", "11:00", "13:00"];
     let holds = stalled.iter().flat_map(|agent| times.map(|time| hold(agent, time)));
@@ -156,6 +148,6 @@ async fn guests_who_wait_for_locked_hosts_hold_up_no_other() {
         _ = &mut waiting => panic!("the others had to wait until the locked hosts' guests gave up"),
         () = others => {}
     }
-    spawn_blocking(move || drop(other_node)).await.unwrap();
+    other_node.release().await;
     assert!(waiting.await.iter().all(Result::is_ok));
 }

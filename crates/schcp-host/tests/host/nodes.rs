@@ -6,7 +6,6 @@ use futures_util::future::join_all;
 use http::Request;
 use schcp_types::{Duration, Reason};
 use serde_json::json;
-use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::listing::own_key;
@@ -191,18 +190,6 @@ async fn a_database_at_the_first_version_is_brought_up_to_date(database: Databas
     assert_eq!(view.bookings[0].booking, *booked.booking());
 }
 
-/// Has the lock of `host` until the connection is dropped.
-async fn lock_as_another_node(database: &Database, host: &'static str) -> ::postgres::Client {
-    let Database::Postgres(url) = database else { unreachable!() };
-    let url = url.clone();
-    let lock = move || {
-        let mut other = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
-        other.execute("SELECT pg_advisory_lock(hashtextextended($1, 0))", &[&host]).unwrap();
-        other
-    };
-    spawn_blocking(lock).await.unwrap()
-}
-
 #[tokio::test]
 #[ignore = "needs SCHCP_TEST_POSTGRES"]
 async fn a_revocation_waits_while_another_node_has_the_hosts_lock() {
@@ -210,10 +197,12 @@ async fn a_revocation_waits_while_another_node_has_the_hosts_lock() {
     let node = Node::new(&database, "id = 'locked-for-revoking'\nurl = 'https://shop.example'");
     let person = own_key(&node, node.clone(), "person").await;
 
-    let other = lock_as_another_node(&database, "locked-for-revoking").await;
+    let other = database
+        .locking("SELECT pg_advisory_lock(hashtextextended('locked-for-revoking', 0))")
+        .await;
     let mut revoking = pin!(person.revoke(id("agent").0, node.now() + Duration::days(1)));
     let early = timeout(std::time::Duration::from_millis(300), &mut revoking).await;
-    spawn_blocking(move || drop(other)).await.unwrap();
+    other.release().await;
     assert!(early.is_err(), "{early:?}");
     revoking.await.unwrap();
 }
@@ -232,12 +221,12 @@ async fn a_write_or_a_lapse_waits_while_another_node_has_the_hosts_lock() {
     let pending = book(&guest, "10:00").await.unwrap();
     node.wait(pending.booking().answer_by.unwrap().since(node.now()));
 
-    let other = lock_as_another_node(&database, "locked").await;
+    let other = database.locking("SELECT pg_advisory_lock(hashtextextended('locked', 0))").await;
     let mut read = pin!(guest.read(&pending));
     let mut write = pin!(hold(&guest, "12:00"));
     let a_while = std::time::Duration::from_millis(300);
     let early = tokio::join!(timeout(a_while, &mut read), timeout(a_while, &mut write));
-    spawn_blocking(move || drop(other)).await.unwrap();
+    other.release().await;
     assert!(matches!(early, (Err(_), Err(_))), "{early:?}");
     assert_eq!(read.await.unwrap().booking().status, schcp_types::BookingStatus::Lapsed);
     write.await.unwrap();

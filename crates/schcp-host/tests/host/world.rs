@@ -21,6 +21,7 @@ use schcp_types::{
 };
 use serde_json::Value;
 use tempfile::TempDir;
+use tokio::task::spawn_blocking;
 use tower::ServiceExt;
 
 pub(crate) const ENDPOINT: &str = "https://shop.example/schcp";
@@ -65,6 +66,15 @@ fn unique() -> [u8; 16] {
 pub(crate) enum Database {
     Sqlite(TempDir),
     Postgres(String),
+}
+
+/// Another session, which keeps its locks until they are released.
+pub(crate) struct Locks(postgres::Client);
+
+impl Locks {
+    pub(crate) async fn release(self) {
+        spawn_blocking(move || drop(self.0)).await.unwrap();
+    }
 }
 
 impl Database {
@@ -112,6 +122,18 @@ impl Database {
             }
         };
         std::thread::scope(|scope| scope.spawn(run).join().unwrap())
+    }
+
+    /// Takes the locks that `sql` takes, as another node on PostgreSQL would.
+    pub(crate) async fn locking(&self, sql: &'static str) -> Locks {
+        let Self::Postgres(url) = self else { unreachable!() };
+        let url = url.clone();
+        let lock = move || {
+            let mut session = postgres::Client::connect(&url, postgres::NoTls).unwrap();
+            session.batch_execute(sql).unwrap();
+            Locks(session)
+        };
+        spawn_blocking(lock).await.unwrap()
     }
 
     /// Leaves the tables as 0.1.0 had them.

@@ -4,7 +4,6 @@ use std::sync::{Arc, Mutex};
 
 use public_http::{Client, Request, Response, Sending, Transport};
 use schcp_host::Settings;
-use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use super::{cause_a_webhook, listening_at};
@@ -109,18 +108,6 @@ async fn a_backlog_is_sent_once_and_whole(database: Database) {
 /// Well under the 10 s after which a wait for a lock is given up.
 const SOON: std::time::Duration = std::time::Duration::from_secs(7);
 
-/// Another session, which keeps the locks that `sql` takes until it is dropped.
-async fn locking(database: &Database, sql: &'static str) -> ::postgres::Client {
-    let Database::Postgres(url) = database else { unreachable!() };
-    let url = url.clone();
-    let lock = move || {
-        let mut other = ::postgres::Client::connect(&url, ::postgres::NoTls).unwrap();
-        other.batch_execute(sql).unwrap();
-        other
-    };
-    spawn_blocking(lock).await.unwrap()
-}
-
 #[tokio::test]
 #[ignore = "needs SCHCP_TEST_POSTGRES"]
 async fn a_node_that_stalls_in_one_hosts_outbox_delays_no_others_webhook() {
@@ -131,7 +118,7 @@ async fn a_node_that_stalls_in_one_hosts_outbox_delays_no_others_webhook() {
     spread_to_others(&database, 1, 1);
 
     // The first node stops at this row, in the middle of leasing it.
-    let other = locking(&database, "BEGIN; SELECT id FROM outbox FOR UPDATE").await;
+    let other = database.locking("BEGIN; SELECT id FROM outbox FOR UPDATE").await;
     let stalled = tokio::spawn(receivers.node(&database, 1).server.keep_up());
     let waits = "SELECT pid::text FROM pg_stat_activity WHERE wait_event = 'transactionid'
         AND application_name = current_setting('application_name')";
@@ -142,7 +129,7 @@ async fn a_node_that_stalls_in_one_hosts_outbox_delays_no_others_webhook() {
     cause_a_webhook(&healthy, "https://guest.example/answers").await;
     let background = tokio::spawn(healthy.server.clone().keep_up());
     let sent = timeout(SOON, receivers.until_sent("/answers", 1)).await;
-    spawn_blocking(move || drop(other)).await.unwrap();
+    other.release().await;
     assert!(sent.is_ok(), "it waited for the stalled node");
     receivers.until_sent("/stalled", 1).await;
     stalled.abort();
@@ -166,13 +153,13 @@ async fn a_locked_host_delays_no_others_deadline() {
         SELECT 'overdue', kind, id, erase_at, data, 0 FROM records WHERE kind = 'booking'",
     );
 
-    let other = locking(&database, "SELECT pg_advisory_lock(hashtextextended('overdue', 0))").await;
+    let other = database.locking("SELECT pg_advisory_lock(hashtextextended('overdue', 0))").await;
     let background = tokio::spawn(node.server.clone().keep_up());
     // By now the node waits for the locked host, and only then does the shop's deadline come.
     tokio::time::sleep(std::time::Duration::from_millis(500)).await;
     node.wait(pending.booking().answer_by.unwrap().since(node.now()));
     let sent = timeout(SOON, receivers.until_sent("/lapsed", 1)).await;
     background.abort();
-    spawn_blocking(move || drop(other)).await.unwrap();
+    other.release().await;
     assert!(sent.is_ok(), "it waited for the locked host");
 }
